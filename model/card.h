@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The card: what its components share, and what makes a component.
+ * This header brings in every service that a component may call.
+ */
+#ifndef CX_CARD_H
+#define CX_CARD_H
+
+#include "cmd.h"
+#include "control.h"
+#include "eq.h"
+#include "field.h"
+#include "host.h"
+#include "key.h"
+#include "mtt.h"
+#include "object.h"
+#include "profile.h"
+#include "report.h"
+#include "timer.h"
+#include "util.h"
+
+/*
+ * Every member is optional, and each list ends with a row of zeros.  create()
+ * and start() run in the order of CX_COMPONENTS, the others in reverse.
+ */
+typedef struct CxComponent {
+    /* Allocate state.  No property is set yet, and card->caps is empty. */
+    void (*create)(CxCard *card);
+    /* INIT_HCA has succeeded. */
+    void (*start)(CxCard *card);
+    /*
+     * CLOSE_HCA, or a reset of an open card: free every object and stop its
+     * timers.  Releasing buffers and numbers touches no host memory here.
+     */
+    void (*stop)(CxCard *card);
+    /* Power-on or reset, after any stop(); card->caps and quirks are new. */
+    void (*reset)(CxCard *card);
+    /* Free state, after any stop(). */
+    void (*destroy)(CxCard *card);
+
+    const CxCommand *commands;
+    const CxProperty *properties;
+    const CxFault *faults;
+} CxComponent;
+
+/* A row stands for "const CxComponent cx_NAME_component", in its own file. */
+#define CX_COMPONENTS(X)                                                       \
+    X(timer)                                                                   \
+    X(report)                                                                  \
+    X(profile)                                                                 \
+    X(regs)                                                                    \
+    X(hcr)                                                                     \
+    X(firmware)                                                                \
+    X(icm)                                                                     \
+    X(hca)                                                                     \
+    X(object)                                                                  \
+    X(mtt)                                                                     \
+    X(mpt)                                                                     \
+    X(eq)
+
+#define X(name) extern const CxComponent cx_##name##_component;
+CX_COMPONENTS(X)
+#undef X
+
+typedef enum CxSteering {
+    CX_STEERING_A0,
+    CX_STEERING_B0,
+    CX_STEERING_DEVICE_MANAGED,
+} CxSteering;
+
+/* What INIT_HCA chose; valid in CX_PHASE_OPEN. */
+typedef struct CxHca {
+    unsigned log_count[CX_KINDS];
+    unsigned log_rdmarc_per_qp; /* the deepest responder (C45) */
+    unsigned uar_page_shift;
+    uint32_t uars;
+    unsigned eqe_bytes, cqe_bytes;   /* from one entry to the next */
+    unsigned eqe_offset, cqe_offset; /* of the 32 bytes in use (C31, D24) */
+    CxSteering steering;
+    unsigned log_mcg_entry_bytes, log_mcg_hash_entries, log_mcg_entries;
+    bool check_ud_port, ipoib_checksum, counters, windows, big_endian_host;
+} CxHca;
+
+/* Traffic of the QPs that name one counter index, for QUERY_IF_STAT. */
+typedef struct CxCounterSet {
+    uint64_t rx_frames, rx_bytes, tx_frames, tx_bytes;
+} CxCounterSet;
+
+struct CxCard {
+    const CxHost *host;
+    void *opaque;
+
+    CxSettings settings, quirks;
+    CxCaps caps;
+    CxPhase phase;
+    CxHca hca;
+    CxCounters counters;
+    CxCounterSet counter_sets[256]; /* by a QP context's counter index */
+
+    /* Each component's own state, which only its files define. */
+    struct CxControl *control;
+    struct CxTimers *timers;
+    struct CxReport *report;
+    struct CxRegs *regs;
+    struct CxHcr *hcr;
+    struct CxFirmware *firmware;
+    struct CxIcm *icm;
+    struct CxObjects *objects;
+    struct CxEqs *eqs;
+    struct CxQueues *queues;
+    struct CxFabric *fabric;
+};
+
+/* The 48-bit clock that stamps completions and that BAR0 shows. */
+uint64_t cx_core_clock(const CxCard *card);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Properties and faults: how an operator steers the card from outside. */
+#ifndef CX_CONTROL_H
+#define CX_CONTROL_H
+
+#include "host.h"
+#include "util.h"
+
+/*
+ * Properties that are numbers or switches: member, name, default, least, most.
+ * card->settings has each as last set; card->quirks as it was at the last
+ * reset, for what a driver must not see change.  docs/model.md describes them.
+ */
+#define CX_SETTINGS(X)                                                         \
+    X(serial, "serial", 1, 0, 0xffff)                                          \
+    X(seed, "seed", 1, 0, UINT64_MAX)                                          \
+    X(prompt, "prompt", 0, 0, 1)                                               \
+    X(vectors, "vectors", 128, 0, 256)
+
+typedef struct CxSettings {
+#define X(member, name, initial, least, most) uint64_t member;
+    CX_SETTINGS(X)
+#undef X
+} CxSettings;
+
+/* Any other property.  It starts as "", for which set() is not called. */
+typedef struct CxProperty {
+    const char *name;
+    bool (*set)(CxCard *card, const char *value, CxError *error);
+} CxProperty;
+
+/* @args holds between least_args and most_args words, then NULL. */
+typedef struct CxFault {
+    const char *name;
+    const char *usage; /* of the arguments, such as "[PORT]" */
+    unsigned least_args, most_args;
+    bool (*inject)(CxCard *card, char **args, CxError *error);
+} CxFault;
+
+/* Fills in @error and returns false. */
+bool cx_fail(CxError *error, const char *format, ...) CX_PRINTF(2);
+/* Decimal, 0x hexadecimal, or on and off; @what names it in the error. */
+bool cx_parse_number(const char *text, const char *what, uint64_t least,
+                     uint64_t most, uint64_t *value, CxError *error);
+
+#endif

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What the card tells the operator: broken rules, counters and the trace.
+ * Rules go by their ids in docs/rules.md, such as "C7" or "W3".
+ */
+#ifndef CX_REPORT_H
+#define CX_REPORT_H
+
+#include "host.h"
+#include "util.h"
+
+/* A driver broke @rule: prints "connectx: violation RULE: ...". */
+void cx_violation(CxCard *card, const char *rule, const char *format, ...)
+    CX_PRINTF(3);
+/* Something that looks wrong but ships (T or W): only counted. */
+void cx_tolerated(CxCard *card, const char *rule);
+void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
+
+/* Each row is a member of card->counters and a line of the counters' text. */
+#define CX_COUNTERS(X)                                                         \
+    X(commands)                                                                \
+    X(mmio_reads)                                                              \
+    X(mmio_writes)                                                             \
+    X(interrupts)                                                              \
+    X(cable_packets)                                                           \
+    X(violations)                                                              \
+    X(resets)                                                                  \
+    X(events)                                                                  \
+    X(events_dropped)                                                          \
+    X(eq_doorbells)                                                            \
+    X(dma_reads)                                                               \
+    X(dma_writes)
+
+typedef struct CxCounters {
+#define X(name) uint64_t name;
+    CX_COUNTERS(X)
+#undef X
+} CxCounters;
+
+/*
+ * One JSON object a line: begin, members, end.  cx_trace_begin() returns false
+ * when no trace is being written; skip the rest then.
+ */
+bool cx_trace_begin(CxCard *card, const char *kind);
+void cx_trace_number(CxCard *card, const char *name, uint64_t value);
+void cx_trace_text(CxCard *card, const char *name, const char *text);
+void cx_trace_bytes(CxCard *card, const char *name, const void *data,
+                    size_t bytes);
+void cx_trace_end(CxCard *card);
+
+#endif
