@@ -81,11 +81,6 @@ typedef struct CxHca {
     bool check_ud_port, ipoib_checksum, counters, windows, big_endian_host;
 } CxHca;
 
-/* Traffic of the QPs that name one counter index, for QUERY_IF_STAT. */
-typedef struct CxCounterSet {
-    uint64_t rx_frames, rx_bytes, tx_frames, tx_bytes;
-} CxCounterSet;
-
 struct CxCard {
     const CxHost *host;
     void *opaque;
@@ -95,7 +90,6 @@ struct CxCard {
     CxPhase phase;
     CxHca hca;
     CxCounters counters;
-    CxCounterSet counter_sets[256]; /* by a QP context's counter index */
 
     /* Each component's own state, which only its files define. */
     struct CxControl *control;

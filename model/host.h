@@ -2,8 +2,8 @@
 /*
  * The boundary between the card and whatever holds it: QEMU, or a test.
  *
- * The card is single-threaded.  The host makes one call at a time, and only
- * cable_send() may lead into another card.
+ * The card is single-threaded.  The host makes one call at a time, to all its
+ * cards together, since a cable leads from one straight into another.
  */
 #ifndef CX_HOST_H
 #define CX_HOST_H
@@ -15,12 +15,9 @@
 
 #define CX_NEVER UINT64_MAX
 
-enum {
-    CX_PORTS = 2,               /* numbered from 1 */
-    CX_CABLE_MAX_BYTES = 16384, /* the longest message on a cable */
-};
-
 typedef struct CxCard CxCard;
+
+typedef void CxFdFn(void *context);
 
 typedef enum CxDmaResult {
     CX_DMA_OK,
@@ -43,9 +40,9 @@ typedef struct CxHost {
     /* Call cx_card_run() at this time, instead of the one last given. */
     void (*wake_at)(void *opaque, uint64_t ns);
 
-    /* Deliver a message, whole and in order, to the cable's far end. */
-    void (*cable_send)(void *opaque, unsigned port, const void *data,
-                       size_t bytes);
+    /* For cables over sockets.  Two NULL functions end the watch. */
+    void (*watch_fd)(void *opaque, int fd, CxFdFn *readable, CxFdFn *writable,
+                     void *context);
 
     /* The chip has reset itself: configuration space is lost. */
     void (*reset_config)(void *opaque);
@@ -78,13 +75,8 @@ bool cx_card_run(CxCard *card);
 /* True if due work should be run before the guest's access returns. */
 bool cx_card_is_prompt(const CxCard *card);
 
-/*
- * Cables.  The host gives messages no meaning.  Neither call does more than
- * queue work, so both are safe from within another card's cable_send().
- */
-void cx_cable_plug(CxCard *card, unsigned port, bool plugged);
-void cx_cable_receive(CxCard *card, unsigned port, const void *data,
-                      size_t bytes);
+/* Cables two cards port to port, until either is freed. */
+void cx_card_connect(CxCard *a, CxCard *b);
 
 /* Control from outside the guest. */
 const char *cx_property_name(size_t index); /* NULL past the last */
