@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * InfiniBand packets: the parsed form, and the bytes on the cable.
- *
- * Depends on nothing else in the model, since the switch shares it.
  */
-#ifndef CONNECTX_PACKET_H
-#define CONNECTX_PACKET_H
+#ifndef CX_PACKET_H
+#define CX_PACKET_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,6 +33,13 @@ enum {
 };
 
 #define IB_QKEY_GSI 0x80010000u
+
+typedef enum IbPortState {
+    IB_PORT_DOWN = 1,
+    IB_PORT_INIT = 2,
+    IB_PORT_ARMED = 3,
+    IB_PORT_ACTIVE = 4,
+} IbPortState;
 
 /* A BTH opcode is a service ORed with an operation. */
 typedef enum IbService {

@@ -2,83 +2,61 @@
 /*
  * The card's InfiniBand ports, as the rest of the model sees them.
  *
- * Upwards the ports call three functions, always from a timer or a socket
- * handler and never from inside port_send():
- *   queues_receive()   a unicast packet that passed the link's checks;
- *   queues_deliver()   a multicast packet, once for each member of its group;
- *   queues_resume()    port_has_room() was false and now is true.
+ * Upwards the ports call three functions, always from deferred work and
+ * never from inside cx_port_send():
+ *   cx_queues_receive()   a unicast packet that passed the link's checks;
+ *   cx_queues_deliver()   a multicast packet, once for each member of its group;
+ *   cx_queues_resume()    cx_port_has_room() was false and now is true.
  */
-#ifndef CONNECTX_PORT_H
-#define CONNECTX_PORT_H
+#ifndef CX_PORT_H
+#define CX_PORT_H
 
+#include "host.h"
 #include "packet.h"
 
-typedef struct Card Card;
-typedef struct Fabric Fabric;
-typedef struct Port Port;
-
-enum { CARD_MAX_PORTS = 2 };
-
-typedef enum PortState {
-    PORT_DOWN = 1,
-    PORT_INIT = 2,
-    PORT_ARMED = 3,
-    PORT_ACTIVE = 4,
-} PortState;
-
-/* Life cycle, for the card. */
-Fabric *fabric_create(Card *card);
-void fabric_destroy(Fabric *fabric);
-/* Chip reset and CLOSE_HCA: links drop, and what the SM set is forgotten. */
-void fabric_reset(Card *card);
-/* Cable two cards of one process port to port. */
-void fabric_connect(Card *a, Card *b);
-/* The link-down and link-up faults. */
-void port_plug_cable(Port *port, bool plugged);
-uint64_t fabric_node_guid(const Card *card);
+typedef struct CxPort CxPort;
 
 /* Numbered from 1; NULL if the card has no such port. */
-Port *port_get(Card *card, unsigned number);
+CxPort *cx_port_get(CxCard *card, unsigned number);
 
-uint64_t port_guid(const Port *port);
-PortState port_state(const Port *port);
+IbPortState cx_port_state(const CxPort *port);
 /* The base LID with as many of these path bits as the LMC allows. */
-uint16_t port_lid(const Port *port, unsigned path_bits);
+uint16_t cx_port_lid(const CxPort *port, unsigned path_bits);
 /* The path bits of one of the port's LIDs. */
-unsigned port_path_bits(const Port *port, uint16_t lid);
+unsigned cx_port_path_bits(const CxPort *port, uint16_t lid);
 /* MTU codes: what the SM chose for the link, and the most it may choose. */
-unsigned port_active_mtu(const Port *port);
-unsigned port_mtu_cap(const Port *port);
+unsigned cx_port_active_mtu(const CxPort *port);
+unsigned cx_port_mtu_cap(const CxPort *port);
 /* IB_VL_MANAGEMENT means that the SM forbids this service level. */
-unsigned port_sl_to_vl(const Port *port, unsigned sl);
+unsigned cx_port_sl_to_vl(const CxPort *port, unsigned sl);
 
-unsigned port_gid_count(const Port *port);
+unsigned cx_port_gid_count(const CxPort *port);
 /* False past the table.  An unassigned entry is the prefix and a zero GUID. */
-bool port_gid(const Port *port, unsigned index, IbGid *gid);
-bool port_owns_gid(const Port *port, const IbGid *gid);
+bool cx_port_gid(const CxPort *port, unsigned index, IbGid *gid);
+bool cx_port_owns_gid(const CxPort *port, const IbGid *gid);
 
-unsigned port_pkey_count(const Port *port);
+unsigned cx_port_pkey_count(const CxPort *port);
 /* 0, which matches nothing, past the table. */
-uint16_t port_pkey(const Port *port, unsigned index);
+uint16_t cx_port_pkey(const CxPort *port, unsigned index);
 /* The index that best matches a received P_Key, or -1. */
-int port_match_pkey(const Port *port, uint16_t pkey);
+int cx_port_match_pkey(const CxPort *port, uint16_t pkey);
 
 /* Count a received packet that the transport drops, and tell the SM. */
-void port_pkey_violation(Port *port, const IbPacket *packet);
-void port_qkey_violation(Port *port, const IbPacket *packet);
+void cx_port_pkey_violation(CxPort *port, const IbPacket *packet);
+void cx_port_qkey_violation(CxPort *port, const IbPacket *packet);
 
 enum {
     /* Stay inside the card, whatever the destination and the link's state. */
-    PORT_SEND_LOOPBACK = 1 << 0,
+    CX_PORT_SEND_LOOPBACK = 1 << 0,
     /* From QP0.  Everything else takes its VL from its SL. */
-    PORT_SEND_VL15 = 1 << 1,
+    CX_PORT_SEND_VL15 = 1 << 1,
 };
 
 /*
  * Ask before each packet that carries data.  Acknowledgements need not ask.
- * After a false answer queues_resume() follows.
+ * After a false answer cx_queues_resume() follows.
  */
-bool port_has_room(Port *port);
+bool cx_port_has_room(CxPort *port);
 
 /*
  * Copy a packet to the port's queue.  The caller sets the source LID and the
@@ -86,27 +64,29 @@ bool port_has_room(Port *port);
  * multicast packet does so as well as leave.  Like a real port, it silently
  * discards what the link's state does not allow.
  */
-void port_send(Port *port, const IbPacket *packet, unsigned flags);
+void cx_port_send(CxPort *port, const IbPacket *packet, unsigned flags);
 
 /* The counter set that a QP's context names, for QUERY_IF_STAT. */
-void if_counter_add(Card *card, unsigned index, bool sent,
-                    const IbPacket *packet);
+void cx_if_counter_add(CxCard *card, unsigned index, bool sent,
+                       const IbPacket *packet);
 
 /* Transport counters, for DIAG_RPRT. */
-typedef enum DiagEvent {
-    DIAG_RNR_NAK_SENT,
-    DIAG_RNR_NAK_RECEIVED,
-    DIAG_OUT_OF_SEQUENCE_REQUEST,
-    DIAG_SEQUENCE_NAK_RECEIVED,
-    DIAG_INVALID_REQUEST,       /* as responder */
-    DIAG_ACCESS_ERROR,          /* as responder */
-    DIAG_UD_DROPPED,            /* no receive was posted */
-    DIAG_CQ_OVERRUN,
-} DiagEvent;
+typedef enum CxDiagEvent {
+    CX_DIAG_RNR_NAK_SENT,
+    CX_DIAG_RNR_NAK_RECEIVED,
+    CX_DIAG_OUT_OF_SEQUENCE_REQUEST,
+    CX_DIAG_SEQUENCE_NAK_RECEIVED,
+    CX_DIAG_DUPLICATE_REQUEST,
+    CX_DIAG_ACK_TIMEOUT,
+    CX_DIAG_INVALID_REQUEST,    /* as responder */
+    CX_DIAG_ACCESS_ERROR,       /* as responder */
+    CX_DIAG_UD_DROPPED,         /* no receive was posted */
+    CX_DIAG_CQ_OVERRUN,
+} CxDiagEvent;
 
 /* A port number that does not exist counts for the card alone. */
-void diag_count(Card *card, unsigned port, DiagEvent event);
-void diag_count_error_cqe(Card *card, unsigned port, bool send,
-                          uint8_t syndrome);
+void cx_diag_count(CxCard *card, unsigned port, CxDiagEvent event);
+void cx_diag_count_error_cqe(CxCard *card, unsigned port, bool send,
+                             uint8_t syndrome);
 
 #endif
