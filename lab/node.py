@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""One running QEMU: its channels, its logs and the commands in its guest."""
+
+import shlex
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from lab import build, machine
+from lab.agent import TIMEOUT_SECONDS, Agent, Command, Process, Result
+from lab.build import BUILD, CHECKOUT
+from lab.config import Config
+from lab.control import Control
+from lab.errors import LabError
+from lab.logs import Logs
+from lab.machine import Share
+
+GUEST_PATH = (CHECKOUT / "lab/guest/bin", BUILD / "bin",
+              "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+
+
+def start_child(cleanup: ExitStack, argv: Sequence[str | Path], log: Path,
+                fds: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    """Starts a host process that cannot outlive this one, even if this one is killed."""
+    def stop() -> None:
+        child.terminate()  # which lets it finish traces and captures
+        try:
+            child.wait(10)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+    with log.open("ab") as output:
+        child = subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", *argv], cwd=CHECKOUT, pass_fds=fds,
+            stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0)
+    cleanup.callback(stop)
+    return child
+
+
+class Node:
+    """A guest as a machine, with no regard to RDMA."""
+
+    def __init__(self, config: Config, number: int, directory: Path) -> None:
+        self.config, self.number = config, number
+        self.env: dict[str, str] = {}
+        self.shared = directory / "shared"
+        self.logs = Logs(directory, f"node{number}", config.expect)
+        self._shares = [Share(Path(path), Path(path))
+                        for path in sorted({str(CHECKOUT), *map(str, config.share)})]
+        if config.kernel != "stock":
+            modules = (BUILD / config.kernel / "modules").resolve()
+            self._shares.append(Share(modules, Path("/lib/modules", modules.name), False))
+
+    def launch(self, cleanup: ExitStack, watch: Callable[[], None], links: list[int],
+               switch_ports: dict[str, Path]) -> None:
+        ours, theirs = {}, {}
+        with ExitStack() as handed_over:
+            for name in ("agent", "labctl", "monitor"):
+                near, far = socket.socketpair()
+                ours[name] = cleanup.enter_context(near)
+                theirs[name] = handed_over.enter_context(far).fileno()
+            self._qemu = start_child(cleanup, [
+                BUILD / "qemu/qemu-system-x86_64", *machine.board(self.config),
+                *machine.kernel(self.config, self.number),
+                *machine.cards(self.config, self.number, switch_ports),
+                *machine.file_systems(self._shares), *machine.network(self.number, links),
+                *machine.channels(theirs, self.logs.kernel.path),
+            ], self.logs.model.path, [*theirs.values(), *links])
+        try:
+            self.control = Control(ours["monitor"], ours["labctl"])
+        except LabError:
+            raise LabError(f"QEMU did not start: {self.model_log().strip()}") from None
+        self.agent = Agent(ours["agent"], watch)
+
+    def finish_boot(self) -> None:
+        self.agent.wait(lambda: self.agent.booted)
+        self.setenv({"PATH": ":".join(map(str, GUEST_PATH)), "HOME": "/root", "USER": "root",
+                     "LANG": "C.UTF-8", "TERM": "dumb"})
+        steps = []
+        for number, share in enumerate(self._shares):
+            where = shlex.quote(str(share.guest))
+            options = "cache=mmap" if share.writable else "cache=loose,ro"
+            steps += [f"mkdir -p {where}",
+                      f"mount -t 9p -o msize=512000,{options} share{number} {where}"]
+        self.run(["/usr/bin/busybox", "sh", "-ec", "\n".join(steps)])
+        self.agent.chdir(CHECKOUT)
+
+    def setenv(self, changes: dict[str, str | None]) -> None:
+        """Changes the environment of later commands; None removes a variable."""
+        for name, value in changes.items():
+            self.agent.setenv(name, value)
+            if value is None:
+                self.env.pop(name, None)
+            else:
+                self.env[name] = value
+
+    def spawn(self, command: Command) -> Process:
+        return self.agent.spawn(command)
+
+    def run(self, command: Command, check: bool = True, timeout: float | None = TIMEOUT_SECONDS,
+            input: bytes = b"") -> Result:
+        process = self.spawn(command)
+        process.write(input, timeout)
+        process.close_input()
+        return process.wait(check, timeout)
+
+    def wait_until(self, condition: str, timeout: float = 60) -> None:
+        self.run(f"until {condition}; do sleep 0.1; done", timeout=timeout)
+
+    def wait_listening(self, port: int, timeout: float = 60) -> None:
+        """Waits for a TCP server in the first network namespace."""
+        self.wait_until(f"grep -qE ':{port:04X} 0+:0000 0A' /proc/net/tcp /proc/net/tcp6", timeout)
+
+    def module(self, name: str) -> Path:
+        return build.module(name, self.config.kernel)
+
+    def insmod(self, name: str, *parameters: str) -> None:
+        self.run(["insmod", self.module(name), *parameters])
+
+    def kmemleak(self) -> str:
+        """Reports the memory leaked since the last call."""
+        # kmemleak names an object once it is 5 s old and two scans have found it unchanged.
+        return self.run("cd /sys/kernel/debug && echo scan >kmemleak && sleep 5 && "
+                        "echo scan >kmemleak && cat kmemleak && echo clear >kmemleak").stdout
+
+    def dmesg(self) -> str:
+        return self.logs.kernel.text()
+
+    def model_log(self) -> str:
+        return self.logs.model.text()
+
+    def violations(self) -> list[str]:
+        return [match[1] for match in self.logs.model.matches()]
+
+    def problems(self) -> list[str]:
+        problems = self.logs.problems()
+        if self.agent.lost:
+            problems.append(self.agent.lost + self._qemu_fate())
+        return problems
+
+    def _qemu_fate(self) -> str:
+        time.sleep(0.2)  # its sockets close just before it can be reaped
+        status = self._qemu.poll()
+        if not status:
+            return ""
+        fate = signal.strsignal(-status) if status < 0 else f"status {status}"
+        return f": QEMU ended with {fate}: {self.model_log()[-500:].strip()}"
