@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The transport, as the ports see it. */
+#ifndef CX_QUEUES_H
+#define CX_QUEUES_H
+
+#include "host.h"
+#include "packet.h"
+
+/* A unicast packet has passed the checks of port number @port. */
+void queues_receive(CxCard *card, unsigned port, const IbPacket *packet);
+/* A multicast packet, for one member of its group. */
+void queues_deliver(CxCard *card, unsigned port, uint32_t qpn,
+                    const IbPacket *packet, bool block_loopback);
+/* A port that had no room has some again. */
+void queues_resume(CxCard *card);
+
+#endif
