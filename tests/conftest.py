@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from lab import Config, Guest, LabError
+from lab import CHECKOUT, Config, Guest, LabError
 
-pytest.register_assert_rewrite("tests")
+# So that the asserts of helper modules explain themselves too.
+pytest.register_assert_rewrite(*(f"tests.{path.name}" for path in CHECKOUT.glob("tests/*/")))
 
 GUESTS = pytest.StashKey[list]()
 
