@@ -33,6 +33,7 @@ enum {
 };
 
 #define IB_QKEY_GSI 0x80010000u
+#define IB_DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 
 typedef enum IbPortState {
     IB_PORT_DOWN = 1,

@@ -20,6 +20,8 @@ typedef struct CxPort CxPort;
 CxPort *cx_port_get(CxCard *card, unsigned number);
 
 IbPortState cx_port_state(const CxPort *port);
+/* Between INIT_PORT and CLOSE_PORT. */
+bool cx_port_is_open(const CxPort *port);
 /* The base LID with as many of these path bits as the LMC allows. */
 uint16_t cx_port_lid(const CxPort *port, unsigned path_bits);
 /* The path bits of one of the port's LIDs. */
