@@ -116,7 +116,7 @@ build/stock/vmlinux: $(KERNEL_STAMP)
 build/debug/vmlinux: $(KERNEL_STAMP)
 	mkdir -p $(@D)
 	ln -sfn $(KERNEL_ROOT)/lib/modules/$(RELEASE) $(@D)/modules
-	cp $(KERNEL_ROOT)/vmlinux $@.new
+	cp $(KERNEL_ROOT)/src/vmlinux $@.new
 	$(publish)
 
 $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)

@@ -5,6 +5,7 @@
 
 checkout=$(dirname "${lab:?}")
 cache=${HERMON_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hermon}
+case $cache in /*) ;; *) cache=$PWD/$cache ;; esac
 newline='
 '
 
@@ -49,15 +50,19 @@ tree_mounts() {
 	done
 }
 
-# Replaces this shell with bubblewrap, as root of the sandbox.  When its first
-# process or its parent ends, so does everything in it.
+# Runs bubblewrap, as root of the sandbox, and exits.  This shell stays as its
+# parent: however the shell is killed, everything in the sandbox ends with it.
 sandbox() {
 	[ "$(id -u)" = 0 ] || set -- --unshare-user --uid 0 --gid 0 "$@"
-	exec bwrap --die-with-parent --unshare-pid --unsetenv TMPDIR \
+	# These describe the host's toolchain, not the tree's.
+	unset TMPDIR LD_LIBRARY_PATH LD_PRELOAD PYTHONHOME PKG_CONFIG_PATH CPATH CC CFLAGS \
+		CPPFLAGS LDFLAGS ARCH CROSS_COMPILE KBUILD_OUTPUT MAKEFLAGS MFLAGS MAKELEVEL
+	bwrap --die-with-parent --unshare-pid \
 		--setenv PATH /usr/sbin:/usr/bin --setenv LC_ALL C.UTF-8 "$@"
+	exit
 }
 
-# Replaces this shell with a command in the tree.  $1 lists, one a line, host
+# Runs a command in the tree, and exits.  $1 lists, one a line, host
 # directories that keep their paths there, as the checkout and /tmp do.
 enter() {
 	kept=/tmp$newline/var/tmp$newline$checkout$newline$1$newline
@@ -68,13 +73,13 @@ enter() {
 	mounts=$(tree_mounts "$cache/$tree/root" "")
 	set -f
 	IFS=$newline
-	workdir=$checkout
+	workdir=$checkout binds=''
 	for path in $kept; do
-		mounts=$mounts$newline--bind$newline$path$newline$path
+		binds=$binds$newline--bind$newline$path$newline$path
 		case $(pwd -P)/ in "$path"/*) workdir=$(pwd -P) ;; esac
 	done
 	# shellcheck disable=SC2086 # split at newlines
-	sandbox $mounts --proc /proc --dev /dev --ro-bind /sys /sys \
+	sandbox $mounts --proc /proc --dev /dev --ro-bind /sys /sys $binds \
 		--dev-bind-try /dev/kvm /dev/kvm \
 		--ro-bind-try /etc/resolv.conf /etc/resolv.conf \
 		--ro-bind-try /etc/hosts /etc/hosts \

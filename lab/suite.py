@@ -7,14 +7,13 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from xml.etree import ElementTree
 
 from lab import CHECKOUT, Config, Guest, LabError, build, ktap
 from lab.build import BUILD
 from lab.ktap import Case
-
 
 
 def announce(cases: Iterable[Case]) -> Iterator[Case]:
@@ -67,7 +66,7 @@ def run_pytest(marks: str) -> Iterator[Case]:
         raise LabError(f"pytest ended with status {status}")
 
 
-STAGES = {
+STAGES: dict[str, Callable[[], Iterator[Case]]] = {
     "lint": lambda: announce(run_linters()),
     "kunit": lambda: announce(run_kunit()),
     "system": partial(run_pytest, "not sweep"),

@@ -292,11 +292,21 @@ static void reap_children(void)
 				finish_job(job, status);
 }
 
+static void set_variable(char *assignment)
+{
+	const char *name = strsep(&assignment, "=");
+
+	if (assignment)
+		setenv(name, assignment, 1);
+	else
+		unsetenv(name);
+}
+
 static void serve_request(void)
 {
 	struct frame frame;
 	struct job *job;
-	void *data;
+	char *data;
 
 	receive(&frame, sizeof(frame));
 	data = calloc(1, frame.length + 1);
@@ -321,19 +331,20 @@ static void serve_request(void)
 			ioctl(job->streams[STDOUT_FILENO].fd, TIOCSWINSZ, data);
 		break;
 	case SIGNAL: {
-		const int32_t *request = data;
+		int32_t request[2];
 
+		memcpy(request, data, sizeof(request));
 		/* A child that has not run yet leads no group. */
 		if (killpg(request[0], request[1]) && job)
 			kill(job->pid, request[1]);
 		break;
 	}
 	case SETENV:
-		putenv(data); /* which keeps the string */
-		return;
+		set_variable(data);
+		break;
 	case CHDIR:
 		if (chdir(data))
-			err(1, "%s", (char *)data);
+			err(1, "%s", data);
 		break;
 	case PING:
 		send_number(ALIVE, 0, 0);

@@ -4,8 +4,12 @@
 # tar so that every file ends up the caller's own, with or without root.
 
 echo "== bootstrapping Debian 13"
+# A host that has not fetched its lists yet knows its repositories only by address.
 # shellcheck disable=SC2016 # apt's own syntax
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+mirror=$({
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian'
+	apt-get indextargets --format '$(REPO_URI)' --no-release-info | grep '://[^/]*/debian/$' || true
+} | grep -m 1 '^http' || true)
 apt-config dump Acquire::http::Proxy Acquire::https::Proxy >apt.conf
 echo 'APT::Sandbox::User "root"; Acquire::Retries "3";' >>apt.conf
 TMPDIR=/var/tmp mmdebstrap --variant=apt --architectures=amd64 \
