@@ -81,6 +81,8 @@ endef
 VERBS := $(wildcard tests/verbs/*.c tests/verbs/common/*.c)
 RDMA_LIBS := -libverbs -lrdmacm -libumad -lpthread -lm
 build/obj/tests/% build/obj/bench/%: INCLUDES := -Itests/verbs
+# The cases leave trailing fields at zero on purpose.
+build/obj/tests/% build/obj/bench/%: CFLAGS += -Wno-missing-field-initializers
 build/verbs.a: $(call objects,$(VERBS)) $(call directories,$(VERBS))
 
 $(eval $(call program,verbs-test,$(VERBS),,$(RDMA_LIBS)))

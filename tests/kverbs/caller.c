@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The rig on ib_core. */
+#include <linux/delay.h>
+#include <linux/dma-mapping.h>
+#include <linux/kfifo.h>
+
+#include "kernel.h"
+
+struct mapping {
+	struct device *device;
+	struct buffer *buffer;
+	dma_addr_t dma;
+};
+
+int errno;
+DECLARE_COMPLETION(case_thread_done);
+
+static DEFINE_KFIFO(pending_events, struct event, 1024);
+/* Event handlers run in any context, on any CPU. */
+static DEFINE_SPINLOCK(pending_lock);
+
+static int case_thread(void *function)
+{
+	((void (*)(void))function)();
+	caller_stop();
+}
+
+void caller_run(void (*function)(void))
+{
+	struct task_struct *thread;
+
+	kfifo_reset(&pending_events);
+	thread = kthread_run(case_thread, function, KBUILD_MODNAME);
+	if (IS_ERR(thread))
+		case_failed(__FILE__, __LINE__, "no thread: %pe", thread);
+	else
+		wait_for_completion_state(&case_thread_done, TASK_IDLE);
+}
+
+void *caller_alloc(size_t size)
+{
+	return kvzalloc(size, GFP_KERNEL);
+}
+
+void caller_free(void *memory)
+{
+	kvfree(memory);
+}
+
+u64 caller_now_ms(void)
+{
+	return ktime_to_ms(ktime_get());
+}
+
+void caller_sleep_us(unsigned int us)
+{
+	fsleep(us);
+}
+
+void *or_errno(void *object)
+{
+	errno = -PTR_ERR_OR_ZERO(object);
+	return errno ? NULL : object;
+}
+
+static int put_card(void *device)
+{
+	ib_device_put(device);
+	return 0;
+}
+
+static int dealloc_pd(void *pd)
+{
+	return -ib_dealloc_pd_user(pd, NULL);
+}
+
+void caller_open_card(struct card *card)
+{
+	card->context = ib_device_get_by_name(card->name, RDMA_DRIVER_UNKNOWN);
+	REQUIRE(card->context, "no RDMA device named %s", card->name);
+	defer(put_card, card->context);
+	card->limits = card->context->attrs;
+	card->max_sge = min(card->limits.max_send_sge, card->limits.max_recv_sge);
+
+	/* The global key is a DMA region, which nothing else would test. */
+	card->pd = or_errno(ib_alloc_pd(card->context, IB_PD_UNSAFE_GLOBAL_RKEY));
+	CHECK_MADE(card->pd);
+	defer(dealloc_pd, card->pd);
+}
+
+static int unmap_buffer(void *object)
+{
+	struct mapping *mapping = object;
+
+	dma_free_coherent(mapping->device, mapping->buffer->size,
+			  mapping->buffer->bytes, mapping->dma);
+	return 0;
+}
+
+void caller_map_buffer(struct card *card, struct buffer *buffer)
+{
+	struct mapping *mapping = scratch(sizeof(*mapping));
+
+	mapping->device = card->context->dma_device;
+	mapping->buffer = buffer;
+	buffer->bytes = dma_alloc_coherent(mapping->device, buffer->size,
+					   &mapping->dma, GFP_KERNEL);
+	REQUIRE(buffer->bytes, "no DMA memory for %zu bytes", buffer->size);
+	defer(unmap_buffer, mapping);
+	buffer->addr = mapping->dma;
+	buffer->lkey = card->pd->local_dma_lkey;
+	buffer->rkey = card->pd->unsafe_global_rkey;
+}
+
+static void report(int type, const void *object)
+{
+	struct event event = { type, object };
+
+	kfifo_in_spinlocked(&pending_events, &event, 1, &pending_lock);
+}
+
+static void report_completion(struct ib_cq *cq, void *context)
+{
+	report(EVENT_COMPLETION, cq);
+}
+
+static void report_event(struct ib_event *event, void *context)
+{
+	/* The CQ, QP and SRQ pointers share one place. */
+	report(event->event, event->element.qp);
+}
+
+bool caller_take_event(struct event *event)
+{
+	return kfifo_out_spinlocked(&pending_events, event, 1, &pending_lock);
+}
+
+struct ib_cq *caller_create_cq(struct card *card, int entries, int vector)
+{
+	struct ib_cq_init_attr init = { .cqe = entries, .comp_vector = vector };
+
+	return or_errno(ib_create_cq(card->context, report_completion,
+				     report_event, NULL, &init));
+}
+
+struct ib_srq *caller_create_srq(struct card *card,
+				 struct ib_srq_init_attr *init)
+{
+	init->event_handler = report_event;
+	return or_errno(ib_create_srq(card->pd, init));
+}
+
+struct ib_qp *caller_create_qp(struct card *card, struct ib_qp_init_attr *init,
+			       bool signal_all)
+{
+	init->event_handler = report_event;
+	init->sq_sig_type = signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR;
+	return or_errno(ib_create_qp(card->pd, init));
+}
+
+int caller_moderate_cq(struct ib_cq *cq, u16 count, u16 period_us)
+{
+	return -rdma_set_cq_moderation(cq, count, period_us);
+}
+
+struct rdma_ah_attr caller_path(u8 port, u16 dlid)
+{
+	return (struct rdma_ah_attr){
+		.type = RDMA_AH_ATTR_TYPE_IB,
+		.port_num = port,
+		.ib.dlid = dlid,
+	};
+}
+
+void caller_address_work(union any_send_wr *wr, const struct end *end,
+			 const struct work *work)
+{
+	const struct buffer *remote = end->peer->buffer;
+
+	if (work->opcode == IB_WR_SEND_WITH_INV ||
+	    work->opcode == IB_WR_LOCAL_INV)
+		wr->base.ex.invalidate_rkey = work->imm;
+	else
+		wr->base.ex.imm_data = htonl(work->imm);
+
+	if (end->ah) {
+		wr->ud.ah = end->ah;
+		wr->ud.remote_qpn = end->attr.dest_qp_num;
+		wr->ud.remote_qkey = end->attr.qkey;
+	} else if (work->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
+		   work->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) {
+		wr->atomic.remote_addr = remote->addr + work->remote.offset;
+		wr->atomic.rkey = remote->rkey;
+		wr->atomic.compare_add = work->compare_add;
+		wr->atomic.swap = work->swap;
+	} else {
+		wr->rdma.remote_addr = remote->addr + work->remote.offset;
+		wr->rdma.rkey = remote->rkey;
+	}
+}
+
+struct ib_wc execute_wr(struct end *end, struct ib_send_wr *wr)
+{
+	wr->send_flags |= IB_SEND_SIGNALED;
+	CHECK_OK(ib_post_send(end->qp, wr, NULL));
+	return next_completion(end->send_cq);
+}

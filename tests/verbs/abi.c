@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The driver's part of the user ABI, with mistakes that no provider makes. */
+#include <rdma/mlx4-abi.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "user.h"
+
+#define PAGE		4096UL
+#define RING_BYTES	(16 * PAGE)
+#define UNMAPPED	0x1000
+
+enum { UAR_PAGE = 0, BLUEFLAME_PAGE = 1, CLOCK_PAGE = 3 };
+enum queue { CQ, SRQ, QP, QUEUE_KINDS };
+
+/* A command that creates a queue, good until a case spoils it. */
+struct request {
+	u32 create;
+	u32 destroy;
+	u64 core[16];
+	size_t core_bytes;
+	size_t core_reply_bytes;
+	/* A CQ and an SRQ send only the two addresses at its start. */
+	struct mlx4_ib_create_qp driver;
+	size_t driver_bytes;
+	size_t driver_reply_bytes;
+};
+
+static u32 reply[16];
+
+/* Every command here begins with the address for its reply. */
+static int send_command(u32 command, const void *body, size_t body_bytes,
+			size_t reply_bytes)
+{
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		u64 body[32];
+	} message = {
+		.header.command = command,
+		.header.in_words = (sizeof(message.header) + body_bytes) / 4,
+		.header.out_words = reply_bytes / 4,
+	};
+
+	memcpy(message.body, body, body_bytes);
+	message.body[0] = (uintptr_t)reply;
+	if (write(card_a.context->cmd_fd, &message,
+		  message.header.in_words * 4UL) < 0)
+		return errno;
+	return 0;
+}
+
+/* Returns an errno, and destroys whatever was made. */
+static int try_create(struct request request)
+{
+	struct ib_uverbs_destroy_cq destroy = {};
+	int err;
+
+	memcpy((u8 *)request.core + request.core_bytes, &request.driver,
+	       sizeof(request.driver));
+	err = send_command(request.create, request.core,
+			   request.core_bytes + request.driver_bytes,
+			   request.core_reply_bytes + request.driver_reply_bytes);
+	if (err)
+		return err;
+
+	/* The three kinds agree on where the handle goes. */
+	destroy.cq_handle = reply[0];
+	CHECK_OK(send_command(request.destroy, &destroy, sizeof(destroy),
+			      sizeof(reply)));
+	return 0;
+}
+
+#define SET_CORE(request, KIND, kind, ...) do {				\
+	struct ib_uverbs_create_##kind core_ = { __VA_ARGS__ };		\
+									\
+	(request)->create = IB_USER_VERBS_CMD_CREATE_##KIND;		\
+	(request)->destroy = IB_USER_VERBS_CMD_DESTROY_##KIND;		\
+	memcpy((request)->core, &core_, sizeof(core_));			\
+	(request)->core_bytes = sizeof(core_);				\
+	(request)->core_reply_bytes =					\
+		sizeof(struct ib_uverbs_create_##kind##_resp);		\
+} while (0)
+
+/* Shows that the request works, so that a refusal is the case's doing. */
+static struct request good_request(enum queue kind)
+{
+	u32 pd = card_a.pd->handle, cq = create_cq(&card_a, 1)->handle;
+	struct request request = {
+		.driver = {
+			.buf_addr = (uintptr_t)map_memory(RING_BYTES, 0),
+			.db_addr = (uintptr_t)map_memory(PAGE, 0),
+			.log_sq_bb_count = 6,
+			.log_sq_stride = 6,
+		},
+		.driver_bytes = sizeof(struct mlx4_ib_create_cq),
+		.driver_reply_bytes = sizeof(struct mlx4_ib_create_cq_resp),
+	};
+
+	if (kind == CQ) {
+		SET_CORE(&request, CQ, cq, .cqe = 255, .comp_channel = -1);
+	} else if (kind == SRQ) {
+		SET_CORE(&request, SRQ, srq, .pd_handle = pd, .max_wr = 255,
+			 .max_sge = 1);
+	} else {
+		SET_CORE(&request, QP, qp, .pd_handle = pd,
+			 .send_cq_handle = cq, .recv_cq_handle = cq,
+			 .max_send_wr = 1, .max_recv_wr = 256,
+			 .max_send_sge = 1, .max_recv_sge = 1,
+			 .qp_type = IBV_QPT_RC);
+		request.driver_bytes = sizeof(request.driver);
+		request.driver_reply_bytes = 0;
+	}
+	note("command %u", request.create);
+	CHECK_OK(try_create(request));
+	return request;
+}
+
+/* The request fails while @field holds @value. An @error of 0 accepts any. */
+#define REFUSE(good, field, value, error) do {				\
+	struct request bad_ = (good);					\
+	int err_;							\
+									\
+	bad_.field = (value);						\
+	err_ = try_create(bad_);					\
+	REQUIRE((error) ? err_ == (error) : err_,			\
+		"%s = %s gives error %d", #field, #value, err_);	\
+} while (0)
+
+static void missing_data(void)
+{
+	struct ib_uverbs_resize_cq resize = { .cqe = 1023 };
+	struct ib_uverbs_alloc_pd alloc_pd = {};
+
+	for (enum queue kind = CQ; kind < QUEUE_KINDS; kind++) {
+		struct request good = good_request(kind);
+
+		REFUSE(good, driver_bytes, 0, 0);
+		if (good.driver_reply_bytes)
+			REFUSE(good, driver_reply_bytes, 0, 0);
+	}
+
+	note("resize and PD");
+	resize.cq_handle = create_cq(&card_a, 1)->handle;
+	CHECK(send_command(IB_USER_VERBS_CMD_RESIZE_CQ, &resize, sizeof(resize),
+			   sizeof(struct ib_uverbs_resize_cq_resp)));
+	CHECK(send_command(IB_USER_VERBS_CMD_ALLOC_PD, &alloc_pd,
+			   sizeof(alloc_pd),
+			   sizeof(struct ib_uverbs_alloc_pd_resp)));
+}
+
+/* The rest of the request is there in memory, but was not sent. */
+static void short_data(void)
+{
+	for (enum queue kind = CQ; kind < QUEUE_KINDS; kind++) {
+		struct request good = good_request(kind);
+
+		REFUSE(good, driver_bytes, 8, EINVAL);
+	}
+}
+
+static void unmapped_memory(void)
+{
+	for (enum queue kind = CQ; kind < QUEUE_KINDS; kind++) {
+		struct request good = good_request(kind);
+		u64 last_page = good.driver.buf_addr + RING_BYTES - 2 * PAGE;
+
+		REFUSE(good, driver.buf_addr, UNMAPPED, EFAULT);
+		REFUSE(good, driver.db_addr, UNMAPPED, EFAULT);
+		REFUSE(good, driver.buf_addr, -PAGE, 0);
+		CHECK_OK(munmap((void *)(uintptr_t)(last_page + PAGE), PAGE));
+		REFUSE(good, driver.buf_addr, last_page, EFAULT);
+	}
+}
+
+static void misaligned_memory(void)
+{
+	for (enum queue kind = CQ; kind < QUEUE_KINDS; kind++) {
+		struct request good = good_request(kind);
+
+		REFUSE(good, driver.buf_addr, good.driver.buf_addr + 8, EINVAL);
+		REFUSE(good, driver.db_addr, good.driver.db_addr + 2, EINVAL);
+		REFUSE(good, driver.db_addr, good.driver.db_addr + PAGE - 1,
+		       EINVAL);
+	}
+}
+
+static void impossible_geometry(void)
+{
+	struct request good = good_request(QP);
+
+	REFUSE(good, driver.log_sq_stride, 5, EINVAL);
+	REFUSE(good, driver.log_sq_stride, 11, EINVAL);
+	REFUSE(good, driver.log_sq_stride, 255, EINVAL);
+	REFUSE(good, driver.log_sq_bb_count, 15, EINVAL);
+	REFUSE(good, driver.log_sq_bb_count, 32, EINVAL);
+	REFUSE(good, driver.log_sq_bb_count, 255, EINVAL);
+	REFUSE(good, driver.inl_recv_sz, 1024, EINVAL);
+	REFUSE(good, driver.inl_recv_sz, ~0U, EINVAL);
+}
+
+static int try_map(u64 page, size_t pages, int protection, int sharing)
+{
+	void *start = mmap(NULL, pages * PAGE, protection, sharing,
+			   card_a.context->cmd_fd, (off_t)(page * PAGE));
+
+	if (start == MAP_FAILED)
+		return errno;
+	return munmap(start, pages * PAGE);
+}
+
+static void bad_mappings(void)
+{
+	static const u64 absent[] = { 2, 4, 128, 1 << 20, 1ULL << 32 };
+	static const u64 present[] = { UAR_PAGE, BLUEFLAME_PAGE, CLOCK_PAGE };
+
+	for (u32 i = 0; i < ARRAY_SIZE(absent); i++) {
+		note("page %llu", absent[i]);
+		CHECK_EQ(try_map(absent[i], 1, PROT_READ, MAP_SHARED), EINVAL);
+	}
+	for (u32 i = 0; i < ARRAY_SIZE(present); i++) {
+		note("page %llu", present[i]);
+		CHECK_OK(try_map(present[i], 1, PROT_READ, MAP_SHARED));
+		CHECK_EQ(try_map(present[i], 2, PROT_READ, MAP_SHARED), EINVAL);
+		CHECK(try_map(present[i], 1, PROT_READ, MAP_PRIVATE) != 0);
+	}
+}
+
+/* The clock shares its page with other control registers. */
+static void clock_is_read_only(void)
+{
+	void *clock = mmap(NULL, PAGE, PROT_READ, MAP_SHARED,
+			   card_a.context->cmd_fd, CLOCK_PAGE * PAGE);
+
+	CHECK(clock != MAP_FAILED);
+	CHECK(mprotect(clock, PAGE, PROT_WRITE) != 0);
+	CHECK_OK(munmap(clock, PAGE));
+	CHECK(try_map(CLOCK_PAGE, 1, PROT_WRITE, MAP_SHARED) != 0);
+}
+
+const struct test_case abi_cases[] = {
+	CASE(missing_data),
+	CASE(short_data),
+	CASE(unmapped_memory),
+	CASE(misaligned_memory),
+	CASE(impossible_geometry),
+	CASE(bad_mappings),
+	CASE(clock_is_read_only),
+	{}
+};

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* For the cases that run in user space alone. */
+#ifndef USER_H
+#define USER_H
+
+#include "common/work.h"
+
+#define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
+
+extern const struct test_case abi_cases[], inline_cases[], region_cases[],
+	timestamp_cases[], window_cases[], xrc_cases[];
+
+/* Page-aligned anonymous memory, unmapped when the case ends. */
+void *map_memory(size_t size, int extra_flags);
+struct ibv_pd *create_pd(struct card *card);
+/* From now on, work requests reach @buffer through the new region. */
+struct ibv_mr *register_part(struct ibv_pd *pd, struct buffer *buffer,
+			     struct layout part, u64 iova, unsigned int access);
+struct ibv_mr *register_whole(struct ibv_pd *pd, struct buffer *buffer,
+			      unsigned int access);
+
+#endif
