@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The C cases of tests/verbs and tests/kverbs: finding them, and running one in a guest."""
+
+import re
+
+from lab import CHECKOUT
+from tests.system import ledger
+
+DIRECTORIES = {"user": ("verbs/common", "verbs"), "kernel": ("verbs/common", "kverbs")}
+TABLE_ROW = re.compile(r"^\tCASE(?:_OF)?\((\w+)", re.MULTILINE)
+
+
+def find_all():
+    """Names such as kernel.srq.free_list: the caller, the file and the row of its table."""
+    return [f"{caller}.{source.stem}.{row}"
+            for caller, directories in DIRECTORIES.items()
+            for directory in directories
+            for source in sorted(CHECKOUT.glob(f"tests/{directory}/*.c"))
+            for row in TABLE_ROW.findall(source.read_text())]
+
+
+def run(guest, name):
+    caller, case = name.split(".", 1)
+    arguments = f"$HCA_A $HCA_B {case}"
+    with ledger.balanced(guest, kernel_queues=caller == "kernel"):
+        if caller == "user":
+            guest.run(f"exec verbs-test {arguments}")
+        else:
+            guest.run(f"[ -e /sys/module/kverbs ] || insmod {guest.module('kverbs')} && "
+                      f"echo {arguments} >/sys/kernel/debug/kverbs")

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Loading and unloading leaves nothing behind, in the kernel or on the cards."""
+
+import pytest
+
+from tests.system import cases, ledger
+
+pytestmark = pytest.mark.guest(driver="none", kernel="debug")
+
+# Between them, these make every kind of object, and fail to make several.
+WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals",
+        "user.region.reregister_translation", "user.xrc.every_operation",
+        "user.window.holds_its_region", "user.cq.resize_refused", "kernel.cq.resize_gives_room",
+        "kernel.srq.free_list", "kernel.fastreg.local_invalidate", "kernel.multicast.joining_twice"]
+
+
+@pytest.mark.parametrize("driver", ["hermon", pytest.param("mlx4", marks=pytest.mark.sweep)])
+def test_twenty_times(guest, driver):
+    guest.kmemleak()
+    liberties = ledger.tolerated(guest, ledger.CONTROL_LIBERTIES)
+    for cycle in range(20):
+        busy = cycle in (0, 19)
+        guest.load_driver(driver, active=busy)
+        assert {"HCA_A", "HCA_B"} <= set(guest.env)
+        for name in WORK if cycle == 0 else WORK[:1] if busy else []:
+            cases.run(guest, name)
+        guest.unload_driver()
+        ledger.assert_cards_hold_nothing(guest)
+
+    assert guest.kmemleak() == ""
+    if driver == "hermon":
+        assert ledger.tolerated(guest, ledger.CONTROL_LIBERTIES) == liberties
+
+
+@pytest.mark.guest(kernel=["stock", "debug"], driver=["hermon", "mlx4"])
+def test_killed_process(guest):
+    """The kernel takes back queues that are still moving data."""
+    with ledger.balanced(guest):
+        command = "exec ib_send_bw --use-srq --qp 4 --run_infinitely --size 4096"
+        server = guest.spawn(f"{command} -d $HCA_B")
+        guest.wait_listening(18515)
+        client = guest.spawn(f"{command} -d $HCA_A 127.0.0.1")
+        packets = guest.counters("a")["cable_packets"]
+        guest.wait_until("[ $(labctl counters a | sed -n 's/^cable_packets //p') -gt "
+                         f"{packets + 1000} ]")
+        for process in (server, client):
+            process.kill()
+            process.wait(check=False)

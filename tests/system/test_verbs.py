@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Every case of tests/verbs and tests/kverbs, under each driver."""
+
+from contextlib import contextmanager
+from fnmatch import fnmatch
+
+import pytest
+
+from tests.system import cases, ledger
+
+pytestmark = pytest.mark.guest(kernel=["stock", "debug"])
+
+HERMON_ONLY = {
+    "kernel.resize.*": "mlx4 has no minimum size for an SRQ, and cannot resize one",
+    "kernel.transfer.empty_gather_entry": "mlx4 passes on a length of 0, which means 2 GiB",
+    "kernel.consumer.empty_scatter_entry": "mlx4 passes on a length of 0, which means 2 GiB",
+    "kernel.consumer.opcode_of_another_transport": "mlx4 posts it, and the card fails the QP",
+    "kernel.consumer.unknown_opcode": "mlx4 checks the opcode only after writing the WQE",
+    "kernel.cq.vector_past_limit": "mlx4 reads past the end of its table of vectors",
+    "*.qp.values_too_wide": "mlx4 lets such a value spill into the next field",
+    "user.abi.short_data": "mlx4 reads past the end of the request",
+    "user.abi.misaligned_memory": "mlx4 hands a misaligned address to the card",
+    "user.abi.clock_is_read_only": "mlx4 lets a process write to the clock's page of registers",
+    "user.region.iova_wraps": "mlx4 registers a region that runs past the last address",
+}
+SETTINGS = {
+    "kernel.resize.*": ("/sys/module/hermon/parameters/srq_headroom", 4),
+    "user.region.huge_pages": ("/proc/sys/vm/nr_hugepages", 2),
+}
+
+ALL = cases.find_all()
+
+
+def lookup(table, name):
+    return next((value for pattern, value in table.items() if fnmatch(name, pattern)), None)
+
+
+@contextmanager
+def changed(guest, path, value):
+    before = guest.run(f"cat {path} && echo {value} >{path}").stdout.strip()
+    yield
+    guest.run(f"echo {before} >{path}")
+
+
+def run(guest, name):
+    if setting := lookup(SETTINGS, name):
+        with changed(guest, *setting):
+            cases.run(guest, name)
+    else:
+        cases.run(guest, name)
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if not lookup(HERMON_ONLY, name)])
+def test_case(guest, name):
+    run(guest, name)
+
+
+@pytest.mark.guest(driver="hermon")
+@pytest.mark.parametrize("name", [name for name in ALL if lookup(HERMON_ONLY, name)])
+def test_beyond_mlx4(guest, name):
+    run(guest, name)
+
+
+@pytest.mark.parametrize("caller", cases.DIRECTORIES)
+def test_traffic_crosses_the_cable(guest, caller):
+    with ledger.over_the_cable(guest, packets=65536 // 1024):
+        cases.run(guest, f"{caller}.transfer.rc_write")
+
+
+def test_every_pattern_names_a_case():
+    for pattern in HERMON_ONLY | SETTINGS:
+        assert any(fnmatch(name, pattern) for name in ALL), pattern
