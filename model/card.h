@@ -56,7 +56,13 @@ typedef struct CxComponent {
     X(object)                                                                  \
     X(mtt)                                                                     \
     X(mpt)                                                                     \
-    X(eq)
+    X(eq)                                                                      \
+    X(port)                                                                    \
+    X(port_cmd)                                                                \
+    X(mad_ifc)                                                                 \
+    X(mcg)                                                                     \
+    X(flow)                                                                    \
+    X(diag)
 
 #define X(name) extern const CxComponent cx_##name##_component;
 CX_COMPONENTS(X)

@@ -12,6 +12,7 @@
  * reset, for what a driver must not see change.  docs/model.md describes them.
  */
 #define CX_SETTINGS(X)                                                         \
+    X(mgid_collide, "mgid-collide", 0, 0, 1)                                   \
     X(serial, "serial", 1, 0, 0xffff)                                          \
     X(seed, "seed", 1, 0, UINT64_MAX)                                          \
     X(prompt, "prompt", 0, 0, 1)                                               \

@@ -23,6 +23,9 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(mmio_writes)                                                             \
     X(interrupts)                                                              \
     X(cable_packets)                                                           \
+    X(loopback_packets)                                                        \
+    X(lost_packets)                                                            \
+    X(traps)                                                                   \
     X(violations)                                                              \
     X(resets)                                                                  \
     X(events)                                                                  \

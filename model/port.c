@@ -1,0 +1,413 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The card's ports: their life, their cables, and what transports read. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "capture.h"
+#include "fabric.h"
+
+enum {
+    PORT_EVENT_DOWN = 1,
+    PORT_EVENT_ACTIVE = 4,
+    GID_PREFIX = CX_BE64(0),
+    GID_GUID = CX_BE64(8),
+    SYSTEM_IMAGE_GUID_OFFSET = 3,
+};
+
+#define TRAINING_NS (20 * CX_MS)
+#define LISTEN_PREFIX "listen:"
+
+static const struct {
+    CxLinkRate rate;
+    const char *description;
+} generations[] = {
+    [CX_CX1] = { CX_RATE_DDR, "MT25408 ConnectX Mellanox Technologies" },
+    [CX_CX2] = { CX_RATE_QDR, "MT25408 ConnectX Mellanox Technologies" },
+    [CX_CX3] = { CX_RATE_FDR, "MT4099 ConnectX3 Mellanox Technologies" },
+    [CX_CX3PRO] = { CX_RATE_FDR, "MT4103 ConnectX3 Mellanox Technologies" },
+};
+
+CxPort *cx_port_get(CxCard *card, unsigned number)
+{
+    return number >= 1 && number <= CX_PORTS ? &card->fabric->ports[number - 1]
+                                             : NULL;
+}
+
+CxPort *cx_port_operand(CxCard *card, uint32_t number, const char *rule)
+{
+    CxPort *port = cx_port_get(card, number);
+
+    if (!port) {
+        cx_violation(card, rule, "there is no port %u", number);
+    }
+    return port;
+}
+
+IbPortState cx_port_state(const CxPort *port)
+{
+    return cx_link_state(&port->link);
+}
+
+bool cx_port_is_open(const CxPort *port)
+{
+    return port->open;
+}
+
+unsigned cx_port_path_bits(const CxPort *port, uint16_t lid)
+{
+    return lid & ((1u << cx_get(port->link.info, IB_PI_LMC)) - 1);
+}
+
+uint16_t cx_port_lid(const CxPort *port, unsigned path_bits)
+{
+    return cx_get(port->link.info, IB_PI_LID) |
+           cx_port_path_bits(port, path_bits);
+}
+
+unsigned cx_port_active_mtu(const CxPort *port)
+{
+    return cx_get(port->link.info, IB_PI_NEIGHBOR_MTU);
+}
+
+unsigned cx_port_mtu_cap(const CxPort *port)
+{
+    return cx_get(port->link.info, IB_PI_MTU_CAP);
+}
+
+unsigned cx_port_sl_to_vl(const CxPort *port, unsigned sl)
+{
+    return ib_sl_to_vl(port->link.sl_to_vl, sl);
+}
+
+unsigned cx_port_gid_count(const CxPort *port)
+{
+    return cx_get(port->link.info, IB_PI_GUID_CAP);
+}
+
+bool cx_port_gid(const CxPort *port, unsigned index, IbGid *gid)
+{
+    if (index >= cx_port_gid_count(port)) {
+        return false;
+    }
+    *gid = (IbGid){ 0 };
+    cx_put(gid->raw, GID_PREFIX, cx_get64(port->link.info, IB_PI_GID_PREFIX));
+    cx_put(gid->raw, GID_GUID, port->link.guids[index]);
+    return true;
+}
+
+bool cx_port_owns_gid(const CxPort *port, const IbGid *gid)
+{
+    uint64_t prefix = cx_get64(gid->raw, GID_PREFIX);
+    uint64_t guid = cx_get64(gid->raw, GID_GUID);
+
+    if (!guid || (prefix != IB_DEFAULT_GID_PREFIX &&
+                  prefix != cx_get64(port->link.info, IB_PI_GID_PREFIX))) {
+        return false;
+    }
+    for (unsigned i = 0; i < cx_port_gid_count(port); i++) {
+        if (port->link.guids[i] == guid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+unsigned cx_port_pkey_count(const CxPort *port)
+{
+    return port->link.pkey_count;
+}
+
+uint16_t cx_port_pkey(const CxPort *port, unsigned index)
+{
+    return index < port->link.pkey_count ? port->link.pkeys[index] : 0;
+}
+
+int cx_port_match_pkey(const CxPort *port, uint16_t pkey)
+{
+    int limited = -1;
+
+    for (int i = 0; i < (int)port->link.pkey_count; i++) {
+        if (!ib_pkeys_match(port->link.pkeys[i], pkey)) {
+            continue;
+        }
+        if (port->link.pkeys[i] & IB_PKEY_FULL_MEMBER) {
+            return i;
+        }
+        limited = limited < 0 ? i : limited;
+    }
+    return limited;
+}
+
+uint32_t cx_port_default_capabilities(const CxPort *port)
+{
+    bool fdr = cx_get(port->link.info, IB_PI_EXTENDED_SPEED_SUPPORTED);
+
+    return IB_CAN_TRAP | IB_CAN_MIGRATE | IB_CAN_MAP_SL |
+           IB_CAN_SYSTEM_IMAGE_GUID | IB_CAN_VENDOR_CLASS |
+           IB_CAN_CAPABILITY_NOTICE | IB_CAN_REREGISTER |
+           (fdr ? IB_CAN_EXTENDED_SPEEDS : 0);
+}
+
+/* Only entering and leaving the active state are events (C37). */
+static void state_changed(CxLink *link, IbPortState old)
+{
+    CxPort *port = CX_CONTAINER_OF(link, CxPort, link);
+    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+
+    if (old != IB_PORT_ACTIVE && cx_link_state(link) != IB_PORT_ACTIVE) {
+        return;
+    }
+    cx_put(eqe, CX_EQE_TYPE, CX_EVENT_PORT_CHANGE);
+    cx_put(eqe, CX_EQE_SUBTYPE,
+           old == IB_PORT_ACTIVE ? PORT_EVENT_DOWN : PORT_EVENT_ACTIVE);
+    cx_put(eqe, CX_EQE_CHANGED_PORT, port->number);
+    cx_event_raise(port->card, eqe);
+}
+
+static void training_done(CxCard *card, CxTimer *timer)
+{
+    CxPort *port = CX_CONTAINER_OF(timer, CxPort, training);
+
+    (void)card;
+    if (port->open && !port->unplugged) {
+        cx_link_train(&port->link);
+    }
+}
+
+static void retrain(CxLink *link)
+{
+    CxPort *port = CX_CONTAINER_OF(link, CxPort, link);
+
+    cx_timer_start(port->card, &port->training, training_done, TRAINING_NS);
+}
+
+static void watch(CxCable *cable, int fd, CxFdFn *readable, CxFdFn *writable)
+{
+    CxCard *card = CX_CONTAINER_OF(cable, CxPort, link.cable)->card;
+
+    card->host->watch_fd(card->opaque, fd, readable, writable, cable);
+}
+
+static void fabric_create(CxCard *card)
+{
+    static const CxLinkOps link_ops = { state_changed, retrain };
+    static const CxCableOps cable_ops = {
+        .frame = cx_port_frame_arrived,
+        .signal = cx_link_signal,
+        .wake = cx_port_wake,
+        .watch = watch,
+    };
+
+    card->fabric = cx_alloc(sizeof(*card->fabric));
+    card->fabric->node.ports = CX_PORTS;
+    for (unsigned number = 1; number <= CX_PORTS; number++) {
+        CxPort *port = cx_port_get(card, number);
+
+        port->card = card;
+        port->number = number;
+        port->link.ops = &link_ops;
+        cx_cable_init(&port->link.cable, &cable_ops);
+        cx_link_reset(&port->link, 0, CX_RATE_DDR);
+        card->fabric->node.links[number] = &port->link;
+    }
+}
+
+static void port_reset(CxPort *port)
+{
+    CxCard *card = port->card;
+
+    cx_timer_stop(card, &port->training);
+    cx_timer_stop(card, &port->trap_timer);
+    memset(port->traps, 0, sizeof(port->traps));
+    cx_frames_clear(&port->loopback);
+    port->configured = false;
+    port->open = false;
+    port->sender_waits = false;
+    port->senses = 0;
+    cx_link_reset(&port->link, card->caps.node_guid + port->number,
+                  generations[card->caps.generation].rate);
+    cx_put(port->link.info, IB_PI_CAPABILITIES,
+           cx_port_default_capabilities(port));
+}
+
+static void fabric_reset(CxCard *card)
+{
+    CxNode *node = &card->fabric->node;
+
+    node->guid = card->caps.node_guid;
+    node->system_image_guid = node->guid + SYSTEM_IMAGE_GUID_OFFSET;
+    node->device_id = card->caps.device_id;
+    node->revision = card->caps.revision;
+    memset(node->description, 0, sizeof(node->description));
+    snprintf(node->description, sizeof(node->description), "%s",
+             generations[card->caps.generation].description);
+    card->fabric->port_type = card->fabric->next_port_type;
+    for (unsigned number = 1; number <= CX_PORTS; number++) {
+        port_reset(cx_port_get(card, number));
+    }
+}
+
+static void end_capture(CxPort *port)
+{
+    if (port->capture) {
+        fclose(port->capture);
+        port->capture = NULL;
+    }
+}
+
+static void fabric_destroy(CxCard *card)
+{
+    for (unsigned number = 1; number <= CX_PORTS; number++) {
+        CxPort *port = cx_port_get(card, number);
+
+        cx_cable_remove(&port->link.cable);
+        cx_timer_stop(card, &port->pump);
+        cx_timer_stop(card, &port->training);
+        end_capture(port);
+    }
+    free(card->fabric);
+}
+
+static bool has_socket(const CxCable *cable)
+{
+    return cable->socket >= 0 || cable->listener >= 0;
+}
+
+void cx_card_connect(CxCard *a, CxCard *b)
+{
+    for (unsigned number = 1; number <= CX_PORTS; number++) {
+        CxCable *near = &cx_port_get(a, number)->link.cable;
+        CxCable *far = &cx_port_get(b, number)->link.cable;
+
+        if (!has_socket(near) && !has_socket(far)) {
+            cx_cable_join(near, far);
+        }
+    }
+}
+
+static bool set_cable(CxPort *port, const char *value, CxError *error)
+{
+    size_t prefix = strlen(LISTEN_PREFIX);
+    CxCable *cable = &port->link.cable;
+
+    if (!*value) {
+        cx_cable_remove(cable);
+        return true;
+    }
+    if (!strncasecmp(value, LISTEN_PREFIX, prefix)) {
+        return cx_cable_listen(cable, value + prefix) ||
+               cx_fail(error, "cannot listen on %s: %s", value + prefix,
+                       strerror(errno));
+    }
+    return cx_cable_dial(cable, value) ||
+           cx_fail(error, "cannot connect to %s: %s", value, strerror(errno));
+}
+
+static bool set_capture(CxPort *port, const char *path, CxError *error)
+{
+    FILE *file = *path ? cx_capture_open(path) : NULL;
+
+    if (*path && !file) {
+        return cx_fail(error, "cannot write %s: %s", path, strerror(errno));
+    }
+    end_capture(port);
+    port->capture = file;
+    return true;
+}
+
+#define PORT_SETTER(name, number)                                              \
+    static bool name##number(CxCard *card, const char *value, CxError *error)  \
+    {                                                                          \
+        return name(cx_port_get(card, number), value, error);                  \
+    }
+
+PORT_SETTER(set_cable, 1)
+PORT_SETTER(set_cable, 2)
+PORT_SETTER(set_capture, 1)
+PORT_SETTER(set_capture, 2)
+
+static bool set_loss(CxCard *card, const char *value, CxError *error)
+{
+    char *end;
+    double percent = strtod(value, &end);
+
+    if (end[strspn(end, " %")] || !(percent >= 0 && percent <= 100)) {
+        return cx_fail(error, "loss is a percentage from 0 to 100, not \"%s\"",
+                       value);
+    }
+    card->fabric->loss = (uint32_t)(percent * CX_LOSS_SCALE / 100);
+    return true;
+}
+
+static bool set_port_type(CxCard *card, const char *value, CxError *error)
+{
+    static const char *const names[] = {
+        [CX_PORT_VPI] = "vpi",
+        [CX_PORT_AUTO] = "auto",
+        [CX_PORT_IB] = "ib",
+    };
+
+    for (size_t type = 0; type < CX_ARRAY_SIZE(names); type++) {
+        if (!*value || !strcasecmp(value, names[type])) {
+            card->fabric->next_port_type = (CxPortType)type;
+            return true;
+        }
+    }
+    return cx_fail(error, "port-type is vpi, auto or ib, not \"%s\"", value);
+}
+
+static bool plug(CxCard *card, const char *number_text, bool plugged,
+                 CxError *error)
+{
+    uint64_t number = 1;
+    CxPort *port;
+
+    if (number_text &&
+        !cx_parse_number(number_text, "the port", 1, CX_PORTS, &number,
+                         error)) {
+        return false;
+    }
+    port = cx_port_get(card, number);
+    if (port->unplugged == plugged) {
+        bool disabled = cx_get(port->link.info, IB_PI_PHYSICAL_STATE) ==
+                        IB_PHYSICAL_DISABLED;
+
+        port->unplugged = !plugged;
+        cx_link_drop(&port->link,
+                     disabled ? IB_PHYSICAL_DISABLED : IB_PHYSICAL_POLLING);
+    }
+    return true;
+}
+
+static bool link_down(CxCard *card, char **args, CxError *error)
+{
+    return plug(card, args[0], false, error);
+}
+
+static bool link_up(CxCard *card, char **args, CxError *error)
+{
+    return plug(card, args[0], true, error);
+}
+
+const CxComponent cx_port_component = {
+    .create = fabric_create,
+    .stop = fabric_reset,
+    .reset = fabric_reset,
+    .destroy = fabric_destroy,
+    .properties = (const CxProperty[]){
+        { "cable1", set_cable1 },
+        { "cable2", set_cable2 },
+        { "capture1", set_capture1 },
+        { "capture2", set_capture2 },
+        { "loss", set_loss },
+        { "port-type", set_port_type },
+        { 0 },
+    },
+    .faults = (const CxFault[]){
+        { "link-down", "[PORT]", 0, 1, link_down },
+        { "link-up", "[PORT]", 0, 1, link_up },
+        { 0 },
+    },
+};
