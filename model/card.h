@@ -62,7 +62,11 @@ typedef struct CxComponent {
     X(mad_ifc)                                                                 \
     X(mcg)                                                                     \
     X(flow)                                                                    \
-    X(diag)
+    X(diag)                                                                    \
+    X(cq)                                                                      \
+    X(srq)                                                                     \
+    X(qp)                                                                      \
+    X(queue_faults)
 
 #define X(name) extern const CxComponent cx_##name##_component;
 CX_COMPONENTS(X)

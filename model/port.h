@@ -4,9 +4,9 @@
  *
  * Upwards the ports call three functions, always from deferred work and
  * never from inside cx_port_send():
- *   queues_receive()   a unicast packet that passed the link's checks;
- *   queues_deliver()   a multicast packet, once for each member of its group;
- *   queues_resume()    cx_port_has_room() was false and now is true.
+ *   cx_queues_receive()   a unicast packet that passed the link's checks;
+ *   cx_queues_deliver()   a multicast packet, once for each member of its group;
+ *   cx_queues_resume()    cx_port_has_room() was false and now is true.
  */
 #ifndef CX_PORT_H
 #define CX_PORT_H
@@ -56,7 +56,7 @@ enum {
 
 /*
  * Ask before each packet that carries data.  Acknowledgements need not ask.
- * After a false answer queues_resume() follows.
+ * After a false answer cx_queues_resume() follows.
  */
 bool cx_port_has_room(CxPort *port);
 

@@ -31,7 +31,7 @@ static void deliver(CxPort *port, const IbPacket *packet)
 
     if (!ib_lid_is_multicast(packet->lrh.dlid)) {
         if (!packet->has_grh || cx_port_owns_gid(port, &packet->grh.dgid)) {
-            queues_receive(card, port->number, packet);
+            cx_queues_receive(card, port->number, packet);
         }
     } else if (packet->has_grh && packet->bth.dest_qp == IB_QPN_MULTICAST) {
         if (card->hca.steering == CX_STEERING_DEVICE_MANAGED) {
@@ -101,7 +101,7 @@ static void pump(CxCard *card, CxTimer *timer)
     if (port->sender_waits &&
         frames_queued(port) <= CX_LINK_WINDOW_FRAMES / 2) {
         port->sender_waits = false;
-        queues_resume(card);
+        cx_queues_resume(card);
     }
 }
 

@@ -7,11 +7,11 @@
 #include "packet.h"
 
 /* A unicast packet has passed the checks of port number @port. */
-void queues_receive(CxCard *card, unsigned port, const IbPacket *packet);
+void cx_queues_receive(CxCard *card, unsigned port, const IbPacket *packet);
 /* A multicast packet, for one member of its group. */
-void queues_deliver(CxCard *card, unsigned port, uint32_t qpn,
-                    const IbPacket *packet, bool block_loopback);
+void cx_queues_deliver(CxCard *card, unsigned port, uint32_t qpn,
+                       const IbPacket *packet, bool block_loopback);
 /* A port that had no room has some again. */
-void queues_resume(CxCard *card);
+void cx_queues_resume(CxCard *card);
 
 #endif

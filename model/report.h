@@ -31,6 +31,21 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(events)                                                                  \
     X(events_dropped)                                                          \
     X(eq_doorbells)                                                            \
+    X(send_doorbells)                                                          \
+    X(blueflame_doorbells)                                                     \
+    X(cq_doorbells)                                                            \
+    X(dead_doorbells)                                                          \
+    X(send_wqes)                                                               \
+    X(unrung_wqes)                                                             \
+    X(receive_wqes)                                                            \
+    X(completions)                                                             \
+    X(cq_events)                                                               \
+    X(retransmissions)                                                         \
+    X(ack_timeouts)                                                            \
+    X(rnr_naks)                                                                \
+    X(duplicate_requests)                                                      \
+    X(datagrams_dropped)                                                       \
+    X(unclaimed_packets)                                                       \
     X(dma_reads)                                                               \
     X(dma_writes)
 

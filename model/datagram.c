@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Unreliable datagrams: sending from UD QPs; receiving on those, QP0 and QP1. */
+#include <string.h>
+
+#include "offload.h"
+#include "qp.h"
+
+enum {
+    LEAST_RATE = 7, /* 2.5 Gb/s: the verbs' code plus 5 */
+    MOST_RATE = 15,
+    MAD_BYTES = 256,
+};
+
+/* D33.  An application can name another PD's or another port's address. */
+static CxSyndrome check_vector(CxQp *qp, const uint8_t *raw)
+{
+    const uint8_t *vector = raw + DATAGRAM_VECTOR;
+    unsigned rate = cx_get(vector, PATH_RATE);
+
+    if (cx_get(raw, DATAGRAM_PD) != qp->user.pd ||
+        (qp->card->hca.check_ud_port &&
+         cx_get(raw, DATAGRAM_PORT) != cx_qp_port_number(qp)) ||
+        (cx_get(vector, PATH_HAS_GRH) &&
+         cx_get(vector, PATH_GID_INDEX) >= cx_port_gid_count(cx_qp_port(qp)))) {
+        return SYNDROME_LOCAL_OPERATION;
+    }
+    /* The stock provider passes on rates that are newer than the card. */
+    if (cx_qp_is_privileged(qp) && rate &&
+        (rate < LEAST_RATE || rate > MOST_RATE)) {
+        return cx_qp_bad_wqe(qp, "D33", "static rate %u", rate);
+    }
+    return SYNDROME_NONE;
+}
+
+static uint32_t header_bytes(const CxSendWqe *wqe)
+{
+    return wqe->opcode == WQE_LSO ? cx_get(wqe->raw, LSO_HEADER_BYTES) : 0;
+}
+
+/* The most gathered bytes in one packet. */
+static uint64_t segment_bytes(const CxSendWqe *wqe)
+{
+    return wqe->opcode == WQE_LSO ? cx_get(wqe->raw, LSO_MSS) : wqe->sgl.bytes;
+}
+
+CxSyndrome cx_datagram_check(CxQp *qp, const CxSendWqe *wqe)
+{
+    uint32_t mtu =
+        cx_min(cx_qp_mtu(qp), ib_mtu_bytes(cx_port_mtu_cap(cx_qp_port(qp))));
+
+    if (wqe->opcode == WQE_LSO &&
+        (!segment_bytes(wqe) ||
+         !cx_offload_can_segment(wqe->raw + LSO_HEADER, header_bytes(wqe)))) {
+        return SYNDROME_LOCAL_OPERATION;
+    }
+    if (header_bytes(wqe) + cx_min(segment_bytes(wqe), wqe->sgl.bytes) > mtu) {
+        return SYNDROME_LOCAL_LENGTH;
+    }
+    return check_vector(qp, wqe->raw);
+}
+
+uint32_t cx_datagram_packets(const CxSendWqe *wqe)
+{
+    return wqe->opcode == WQE_LSO
+               ? cx_packet_count(wqe->sgl.bytes, segment_bytes(wqe))
+               : 1;
+}
+
+static void address(CxQp *qp, const uint8_t *raw, IbPacket *packet)
+{
+    cx_path_route(cx_qp_port(qp), raw + DATAGRAM_VECTOR, packet);
+    packet->lrh.sl = cx_get(raw, DATAGRAM_SL);
+    packet->bth.migrated = true;
+    packet->bth.pkey = cx_qp_pkey(qp);
+    packet->bth.dest_qp = cx_get(raw, DATAGRAM_QPN);
+    packet->deth.src_qp = qp->qpn;
+    packet->deth.qkey = cx_get(raw, DATAGRAM_USE_OWN_QKEY)
+                            ? cx_qpc(qp, QPC_QKEY)
+                            : cx_get(raw, DATAGRAM_QKEY);
+}
+
+static void offload(CxQp *qp, const CxSendWqe *wqe, uint32_t number,
+                    uint8_t *payload, size_t bytes)
+{
+    if (wqe->opcode == WQE_LSO) {
+        cx_offload_segment(payload, bytes, number,
+                           number * cx_get(wqe->raw, LSO_MSS),
+                           number == wqe->packets - 1);
+    } else if (qp->card->hca.ipoib_checksum) {
+        cx_offload_checksums(payload, bytes, cx_get(wqe->raw, CTRL_IP_CHECKSUM),
+                             cx_get(wqe->raw, CTRL_L4_CHECKSUM));
+    }
+}
+
+CxSyndrome cx_datagram_send(CxQp *qp, const CxSendWqe *wqe, uint32_t number)
+{
+    uint64_t offset = number * segment_bytes(wqe);
+    size_t bytes = cx_min(wqe->sgl.bytes - offset, segment_bytes(wqe));
+    uint8_t payload[IB_MAX_PAYLOAD];
+    IbPacket packet = {
+        .bth.opcode = IB_SERVICE_UD,
+        .bth.solicited = cx_get(wqe->raw, CTRL_SOLICITED),
+        .bth.psn = cx_psn_add(wqe->first_psn, number),
+        .immediate = cx_get(wqe->raw, CTRL_IMMEDIATE),
+        .payload = payload,
+        .payload_bytes = header_bytes(wqe) + bytes,
+    };
+    CxSyndrome syndrome = cx_sgl_gather(qp->card, &qp->user, &wqe->sgl, offset,
+                                        payload + header_bytes(wqe), bytes);
+    bool loopback = cx_get(wqe->raw, DATAGRAM_LOOPBACK) ||
+                    cx_get(wqe->raw, CTRL_LOOPBACK);
+
+    if (syndrome) {
+        return syndrome;
+    }
+    if (wqe->opcode == WQE_LSO) {
+        memcpy(payload, wqe->raw + LSO_HEADER, header_bytes(wqe));
+    }
+    offload(qp, wqe, number, payload, packet.payload_bytes);
+    packet.bth.opcode |= wqe->opcode == WQE_SEND_IMMEDIATE ? IB_OP_SEND_ONLY_IMM
+                                                           : IB_OP_SEND_ONLY;
+    address(qp, wqe->raw, &packet);
+    cx_qp_transmit(qp, &packet, loopback ? CX_PORT_SEND_LOOPBACK : 0);
+    return SYNDROME_NONE;
+}
+
+static bool admits(CxQp *qp, const IbPacket *packet)
+{
+    CxSpecial special = cx_qp_special(qp);
+
+    if (special != SPECIAL_QP0 && packet->deth.qkey != cx_qpc(qp, QPC_QKEY)) {
+        cx_port_qkey_violation(cx_qp_port(qp), packet);
+        return false;
+    }
+    /* No peer may put a management QP in error. */
+    return packet->payload_bytes <=
+           (special == NOT_SPECIAL ? cx_qp_mtu(qp) : MAD_BYTES);
+}
+
+/* D34: the room for a GRH is spent whether or not one came. */
+static CxSyndrome scatter(CxQp *qp, const IbPacket *packet)
+{
+    uint8_t message[IB_GRH_BYTES + IB_MAX_PAYLOAD];
+    size_t bytes = IB_GRH_BYTES + packet->payload_bytes;
+    CxSyndrome syndrome;
+
+    if (packet->has_grh) {
+        memcpy(message, packet->raw_grh, IB_GRH_BYTES);
+    } else {
+        cx_junk(qp->card, message, IB_GRH_BYTES);
+    }
+    memcpy(message + IB_GRH_BYTES, packet->payload, packet->payload_bytes);
+    syndrome = cx_rq_scatter(qp, 0, message, bytes, true);
+    return syndrome ? syndrome : cx_rq_check_rest(qp, bytes);
+}
+
+static void complete(CxQp *qp, const IbPacket *packet)
+{
+    const CxPort *port = cx_qp_port(qp);
+    uint8_t cqe[CQE_BYTES];
+
+    cx_rq_cqe_init(qp, cqe, packet, IB_GRH_BYTES + packet->payload_bytes);
+    cx_put(cqe, CQE_HAS_GRH, packet->has_grh);
+    cx_put(cqe, CQE_PATH_BITS, cx_port_path_bits(port, packet->lrh.dlid));
+    cx_put(cqe, CQE_SOURCE_QPN, packet->deth.src_qp);
+    cx_put(cqe, CQE_SL, packet->lrh.sl);
+    cx_put(cqe, CQE_SLID, packet->lrh.slid);
+
+    if (cx_qp_special(qp) == SPECIAL_QP1) { /* D38 */
+        cx_put(cqe, CQE_OPCODE, CQE_OP_SEND_IMMEDIATE);
+        cx_put(cqe, CQE_IMMEDIATE, cx_port_match_pkey(port, packet->bth.pkey));
+    } else if (cx_qp_special(qp) == SPECIAL_QP0) {
+        cx_put(cqe, CQE_IMMEDIATE, 0); /* drivers reply with this P_Key index */
+    } else if (qp->card->hca.ipoib_checksum) {
+        cx_offload_judge(packet->payload, packet->payload_bytes, cqe);
+    }
+    cx_rq_complete(qp, cqe, packet->bth.solicited);
+}
+
+void cx_datagram_receive(CxQp *qp, const IbPacket *packet)
+{
+    CxSyndrome syndrome;
+
+    if (!admits(qp, packet)) {
+        qp->card->counters.unclaimed_packets++;
+        return;
+    }
+    if (!cx_rq_take(qp, qp->srq)) {
+        cx_diag_count(qp->card, cx_qp_port_number(qp), CX_DIAG_UD_DROPPED);
+        qp->card->counters.datagrams_dropped++;
+        return;
+    }
+    syndrome = scatter(qp, packet);
+    if (syndrome) {
+        cx_qp_fail(qp);
+        cx_rq_complete_in_error(qp, syndrome);
+    } else {
+        complete(qp, packet);
+    }
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Address paths: the headers that they give, and migration between two. */
+#include <string.h>
+
+#include "qp.h"
+
+void cx_path_route(const CxPort *port, const uint8_t *path, IbPacket *packet)
+{
+    packet->lrh.dlid = cx_get(path, PATH_DLID);
+    packet->lrh.slid = cx_port_lid(port, cx_get(path, PATH_SOURCE_BITS));
+    packet->has_grh = cx_get(path, PATH_HAS_GRH);
+    if (packet->has_grh) {
+        packet->grh.traffic_class = cx_get(path, PATH_TRAFFIC_CLASS);
+        packet->grh.flow_label = cx_get(path, PATH_FLOW_LABEL);
+        packet->grh.hop_limit = cx_get(path, PATH_HOP_LIMIT);
+        cx_port_gid(port, cx_get(path, PATH_GID_INDEX), &packet->grh.sgid);
+        memcpy(packet->grh.dgid.raw, path + PATH_DGID, IB_GID_BYTES);
+    }
+}
+
+IbService cx_qp_service(const CxQp *qp)
+{
+    switch (qp->transport) {
+    case TRANSPORT_RC:
+        return IB_SERVICE_RC;
+    case TRANSPORT_UC:
+        return IB_SERVICE_UC;
+    case TRANSPORT_XRC:
+        return IB_SERVICE_XRC;
+    default:
+        return IB_SERVICE_UD;
+    }
+}
+
+uint16_t cx_qp_pkey(const CxQp *qp)
+{
+    return cx_port_pkey(cx_qp_port(qp),
+                        cx_qpc(qp, QPC_PRIMARY(PATH_PKEY_INDEX)));
+}
+
+void cx_path_send(CxQp *qp, IbPacket *packet, IbOperation operation)
+{
+    const uint8_t *path = qp->context + QPC_PRIMARY_PATH;
+
+    cx_path_route(cx_qp_port(qp), path, packet);
+    packet->lrh.sl = cx_get(path, PATH_SL);
+    packet->bth.opcode = (uint8_t)cx_qp_service(qp) | (uint8_t)operation;
+    packet->bth.migrated = cx_qpc(qp, QPC_MIGRATION) == MIGRATION_MIGRATED;
+    packet->bth.pkey = cx_qp_pkey(qp);
+    packet->bth.dest_qp = cx_qpc(qp, QPC_REMOTE_QPN);
+    cx_qp_transmit(qp, packet,
+                   cx_get(path, PATH_LOOPBACK) ? CX_PORT_SEND_LOOPBACK : 0);
+}
+
+bool cx_path_migrate(CxQp *qp)
+{
+    uint32_t counter = cx_qpc(qp, QPC_PRIMARY(PATH_COUNTER));
+
+    if (!qp->has_alternate_path) {
+        return false;
+    }
+    qp->has_alternate_path = false;
+    memcpy(qp->context + QPC_PRIMARY_PATH, qp->context + QPC_ALTERNATE_PATH,
+           PATH_BYTES);
+    cx_put(qp->context, QPC_PRIMARY(PATH_COUNTER), counter);
+    cx_put(qp->context, QPC_MIGRATION, MIGRATION_MIGRATED);
+    cx_qp_raise(qp, CX_EVENT_PATH_MIGRATED);
+    return true;
+}
+
+static bool on_alternate_path(const CxQp *qp, unsigned port,
+                              const IbPacket *packet)
+{
+    const uint8_t *path = qp->context + QPC_ALTERNATE_PATH;
+    IbPacket reply = { 0 };
+
+    if (cx_get(path, PATH_PORT_INDEX) + 1 != port) {
+        return false;
+    }
+    cx_path_route(cx_port_get(qp->card, port), path, &reply);
+    return reply.lrh.dlid == packet->lrh.slid &&
+           reply.lrh.slid == packet->lrh.dlid &&
+           reply.has_grh == packet->has_grh &&
+           (!reply.has_grh ||
+            !memcmp(&reply.grh.dgid, &packet->grh.sgid, sizeof(IbGid)));
+}
+
+/*
+ * Each side clears MigReq once it holds an alternate path, and is armed when it
+ * sees that the other has.  A set bit then means that the peer has moved.
+ */
+bool cx_path_accept(CxQp *qp, unsigned port, const IbPacket *packet)
+{
+    CxMigration state = (CxMigration)cx_qpc(qp, QPC_MIGRATION);
+
+    if (state == MIGRATION_REARM && !packet->bth.migrated) {
+        cx_put(qp->context, QPC_MIGRATION, MIGRATION_ARMED);
+    } else if (state == MIGRATION_ARMED && packet->bth.migrated &&
+               qp->has_alternate_path) {
+        if (!on_alternate_path(qp, port, packet)) {
+            cx_qp_raise(qp, CX_EVENT_MIGRATION_FAILED);
+            return false;
+        }
+        cx_path_migrate(qp);
+    }
+    return port == cx_qp_port_number(qp);
+}

@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Queue pairs.  A QP exists from RST2INIT to 2RST, and costs nothing while it
+ * is idle: a doorbell, a packet or a command defers its work, and the work
+ * defers itself for as long as more remains.
+ *
+ *   qp_command.c, qp_context.c   transitions, and the fields that they take
+ *   qp.c                         life, errors, deferred work, arriving packets
+ *   doorbell.c, sq.c             finding and completing send WQEs
+ *   send_wqe.c                   decoding them
+ *   requester.c, retry.c         transmission; acknowledgements and retries
+ *   responder.c, response.c      executing a peer's requests; answering them
+ *   datagram.c, mlx.c            UD, QP0 and QP1
+ *   rq.c                         receive WQEs, from an RQ or an SRQ
+ *   path.c                       headers and path migration
+ */
+#ifndef CX_QP_H
+#define CX_QP_H
+
+#include "port.h"
+#include "qpc.h"
+#include "srq.h"
+#include "wqe.h"
+
+enum {
+    QPN_MASK = 0xffffff,
+    SPECIAL_PORTS = 2,
+    QP_LOG_MAX_MESSAGE = 30,
+    /* The packets, or flushed WQEs, in one piece of deferred work. */
+    QP_WORK_BUDGET = 32,
+};
+
+typedef struct CxQp CxQp;
+typedef struct CxReceiveWqe CxReceiveWqe;
+typedef struct CxAtomicLog CxAtomicLog;
+
+typedef struct CxQueues {
+    uint32_t special_base; /* 0 until CONF_SPECIAL_QP */
+    uint64_t srq_serial;
+    unsigned polled_rqs; /* of QPs in error (D31) */
+    CxTable uars;
+    TAILQ_HEAD(, CxQp) blocked; /* until a port has room */
+} CxQueues;
+
+/* One of the two rings in a QP's buffer. */
+typedef struct CxRing {
+    uint64_t offset;
+    uint32_t slots; /* 0 if the QP has no such ring */
+    uint32_t stride;
+} CxRing;
+
+/* Indices count slots from RESET. */
+typedef struct CxSendQueue {
+    CxRing ring;
+    bool rung;         /* since RESET; until then the ring means nothing (W2) */
+    bool stamped_once; /* W1 */
+    uint32_t seen;     /* the first slot not yet found valid */
+    uint32_t reported; /* the first that software may not yet reuse */
+    STAILQ_HEAD(, CxSendWqe) wqes; /* seen, and not complete */
+    CxSendWqe *unstarted;          /* the first such among them */
+} CxSendQueue;
+
+typedef struct CxReceiveQueue {
+    CxRing ring;
+    uint16_t posted; /* the record, as last read */
+    uint16_t taken;
+    CxReceiveWqe *held; /* taken, and not complete */
+    bool broken;        /* its record or ring cannot be used */
+    CxTimer poll;
+    uint64_t poll_ns; /* 0 unless the QP is in error */
+} CxReceiveQueue;
+
+/* In the order of PSNs: unacked <= send <= unsent <= unassigned. */
+typedef struct CxRequester {
+    uint32_t unacked_psn;
+    uint32_t send_psn; /* goes back on a retry */
+    uint32_t unsent_psn;
+    uint32_t unassigned_psn;
+    CxSendWqe *current; /* the started WQE that holds send_psn, if any */
+    unsigned reads;     /* reads and atomics started, and not complete */
+    unsigned retries, rnr_retries; /* used since the last progress */
+    bool retrying; /* so far without progress */
+    bool rnr_wait;
+    CxTimer timer; /* for an acknowledgement, or the end of the RNR wait */
+} CxRequester;
+
+/* The answer to a read or an atomic, until its last packet has left. */
+typedef struct CxResponse {
+    TAILQ_ENTRY(CxResponse) link;
+    bool atomic, duplicate, begun;
+    uint32_t psn, msn;
+    CxKeyUser user;
+    uint64_t addr;
+    uint32_t rkey, bytes;
+    uint64_t original;
+} CxResponse;
+
+/* How a request that cannot be executed ends the connection. */
+typedef struct CxRejection {
+    uint8_t nak;
+    CxSyndrome syndrome; /* for the receive WQE in use; without one, an event */
+} CxRejection;
+
+typedef struct CxResponder {
+    uint32_t expected_psn, msn;
+    bool established;
+    bool out_of_sequence; /* a NAK has said so */
+
+    unsigned message; /* IB_IS_SEND or IB_IS_WRITE while inside one */
+    uint64_t received;
+    uint64_t write_addr;
+    uint32_t write_rkey, write_bytes;
+
+    TAILQ_HEAD(CxResponses, CxResponse) responses;
+    unsigned fresh_responses, duplicate_responses;
+    CxAtomicLog *atomics;
+
+    /* An acknowledgement, or a rejection, waits behind the responses. */
+    bool ack_due;
+    uint8_t ack_syndrome;
+    uint32_t ack_psn;
+    bool rejecting;
+    CxRejection rejection;
+} CxResponder;
+
+struct CxQp {
+    CxCard *card;
+    uint32_t qpn;
+    CxQpState state;
+    CxTransport transport;
+    uint8_t context[QPC_BYTES]; /* the fields that transitions have taken */
+    CxKeyUser user;
+    bool moved_by_card; /* since the last transition that software made */
+    bool has_alternate_path;
+    bool drained_event_due;
+
+    CxBuffer buffer;
+    CxCq *send_cq, *receive_cq;
+    CxSrq *srq;
+    CxSendQueue sq;
+    CxReceiveQueue rq;
+    CxRequester requester;
+    CxResponder responder;
+
+    CxTimer work;
+    bool blocked;
+    TAILQ_ENTRY(CxQp) blocked_link;
+};
+
+static inline uint32_t cx_qpc(const CxQp *qp, CxField field)
+{
+    return cx_get(qp->context, field);
+}
+
+static inline bool cx_qp_is_reliable(const CxQp *qp)
+{
+    return qp->transport == TRANSPORT_RC || qp->transport == TRANSPORT_XRC;
+}
+
+static inline bool cx_qp_is_connected(const CxQp *qp)
+{
+    return cx_qp_is_reliable(qp) || qp->transport == TRANSPORT_UC;
+}
+
+/* Only a kernel may have the reserved L_Key, so a driver built these WQEs. */
+static inline bool cx_qp_is_privileged(const CxQp *qp)
+{
+    return qp->user.reserved_lkey;
+}
+
+static inline bool cx_qp_is_sending(const CxQp *qp)
+{
+    return qp->state == QP_RTS || qp->state == QP_SQ_DRAINING;
+}
+
+static inline unsigned cx_qp_port_number(const CxQp *qp)
+{
+    return cx_qpc(qp, QPC_PRIMARY(PATH_PORT_INDEX)) + 1;
+}
+
+static inline CxPort *cx_qp_port(const CxQp *qp)
+{
+    return cx_port_get(qp->card, cx_qp_port_number(qp));
+}
+
+static inline uint32_t cx_qp_mtu(const CxQp *qp)
+{
+    return ib_mtu_bytes(cx_qpc(qp, QPC_MTU));
+}
+
+/* An empty message still takes a packet. */
+static inline uint32_t cx_packet_count(uint64_t bytes, uint32_t mtu)
+{
+    return bytes ? (uint32_t)cx_div_round_up(bytes, mtu) : 1;
+}
+
+static inline uint32_t cx_psn_add(uint32_t psn, uint32_t count)
+{
+    return (psn + count) & IB_PSN_MASK;
+}
+
+static inline uint32_t cx_psn_distance(uint32_t from, uint32_t to)
+{
+    return (to - from) & IB_PSN_MASK;
+}
+
+static inline bool cx_psn_before(uint32_t a, uint32_t b)
+{
+    return cx_psn_distance(b, a) > IB_PSN_MASK / 2;
+}
+
+/* qp.c */
+typedef enum CxSpecial { SPECIAL_QP0, SPECIAL_QP1, NOT_SPECIAL } CxSpecial;
+
+CxSpecial cx_qp_special(const CxQp *qp);
+/* QP0 or QP1 of a port, if it exists. */
+CxQp *cx_qp_find_special(CxCard *card, CxSpecial special, unsigned port);
+/* By all 24 bits of its number (D45). */
+CxQp *cx_qp_find(CxCard *card, uint32_t qpn);
+void cx_qp_free(CxQp *qp);
+/* There may be work to do. */
+void cx_qp_wake(CxQp *qp);
+/* Asked before each packet with data.  After a no, the QP is woken in time. */
+bool cx_qp_may_transmit(CxQp *qp);
+void cx_qp_transmit(CxQp *qp, const IbPacket *packet, unsigned flags);
+/* Writes a CQE for this QP, which fails if the CQ has. */
+void cx_qp_complete(CxQp *qp, CxCq *cq, uint8_t *cqe, bool solicited);
+void cx_qp_raise(CxQp *qp, CxEventType event);
+/* Software asked for the error state. */
+void cx_qp_enter_error(CxQp *qp);
+/* The card enters it; the second form when no CQE can say why. */
+void cx_qp_fail(CxQp *qp);
+void cx_qp_abort(CxQp *qp);
+/* Reports @rule if a driver built the QP's WQEs; an application gets a CQE. */
+CxSyndrome cx_qp_bad_wqe(CxQp *qp, const char *rule, const char *format, ...)
+    CX_PRINTF(3);
+/* Starts a WQE's line in the trace, as cx_trace_begin() does. */
+bool cx_qp_trace_begin(CxQp *qp, const char *kind, uint16_t index);
+
+/* qp_context.c */
+CxStatus cx_qp_create(CxCard *card, uint32_t qpn, const uint8_t *context,
+                      uint32_t fields);
+/* Takes @fields, a set of QP_MASK_ and QP_FIELDS_ bits, or refuses them all. */
+CxStatus cx_qp_update(CxQp *qp, const uint8_t *context, uint32_t fields);
+void cx_qp_describe(const CxQp *qp, uint8_t *context);
+
+/* doorbell.c */
+void cx_uar_add_qp(CxCard *card, uint32_t uar);
+void cx_uar_remove_qp(CxCard *card, uint32_t uar);
+void cx_uars_free(CxCard *card);
+
+/* sq.c */
+void cx_sq_ring(CxQp *qp);
+/* The same by BlueFlame, with the copy of the last WQE. */
+void cx_sq_ring_with(CxQp *qp, const uint8_t *copy);
+/* The first unstarted WQE, decoded; NULL if there is none. */
+CxSendWqe *cx_sq_peek(CxQp *qp);
+/* Completes the oldest WQE, with its syndrome, and frees it. */
+void cx_sq_complete(CxQp *qp);
+/* Flushes up to @budget WQEs; true if more remain. */
+bool cx_sq_flush(CxQp *qp, unsigned budget);
+void cx_sq_free(CxQp *qp);
+
+/* send_wqe.c */
+CxSyndrome cx_send_wqe_decode(CxQp *qp, CxSendWqe *wqe);
+CxSyndrome cx_send_wqe_run_local(CxQp *qp, const CxSendWqe *wqe);
+
+/* requester.c */
+void cx_requester_start(CxQp *qp, uint32_t psn);
+void cx_requester_stop(CxQp *qp);
+void cx_requester_work(CxQp *qp);
+/* Every PSN before @psn is done with: completes the WQEs that this finishes. */
+void cx_requester_advance(CxQp *qp, uint32_t psn);
+/* Sends everything unacknowledged again. */
+void cx_requester_rewind(CxQp *qp);
+/* Fails the oldest WQE, and with it the send queue or the whole QP. */
+void cx_requester_fail(CxQp *qp, CxSyndrome syndrome);
+
+/* retry.c */
+void cx_retry_watch(CxQp *qp);
+void cx_retry_receive(CxQp *qp, const IbPacket *response);
+
+/* responder.c */
+void cx_responder_receive(CxQp *qp, const IbPacket *request);
+
+/* response.c */
+void cx_respond_ack(CxQp *qp, uint32_t psn);
+void cx_respond_nak(CxQp *qp, uint8_t syndrome);
+void cx_respond_reject(CxQp *qp, uint32_t psn, CxRejection rejection);
+void cx_respond_read(CxQp *qp, const IbPacket *request, const CxKeyUser *user,
+                     bool duplicate);
+void cx_respond_atomic(CxQp *qp, uint32_t psn, uint64_t original);
+void cx_respond_atomic_again(CxQp *qp, uint32_t psn);
+void cx_responses_work(CxQp *qp);
+void cx_responses_free(CxQp *qp);
+
+/* datagram.c and mlx.c */
+CxSyndrome cx_datagram_check(CxQp *qp, const CxSendWqe *wqe);
+uint32_t cx_datagram_packets(const CxSendWqe *wqe);
+CxSyndrome cx_datagram_send(CxQp *qp, const CxSendWqe *wqe, uint32_t number);
+void cx_datagram_receive(CxQp *qp, const IbPacket *packet);
+CxSyndrome cx_mlx_send(CxQp *qp, const CxSendWqe *wqe);
+
+/* rq.c: a QP holds at most one receive WQE, which the rest of these use. */
+bool cx_rq_take(CxQp *qp, CxSrq *srq);
+/* False if the held WQE is not from this SRQ (XRC). */
+bool cx_rq_holds_from(const CxQp *qp, const CxSrq *srq);
+/* @whole says that this is all of the message. */
+CxSyndrome cx_rq_scatter(CxQp *qp, uint64_t offset, const uint8_t *data,
+                         size_t bytes, bool whole);
+/* Checks the entries that a message of @bytes did not reach (D17). */
+CxSyndrome cx_rq_check_rest(CxQp *qp, uint64_t bytes);
+void cx_rq_cqe_init(CxQp *qp, uint8_t *cqe, const IbPacket *last,
+                    uint32_t bytes);
+void cx_rq_complete(CxQp *qp, uint8_t *cqe, bool solicited);
+void cx_rq_complete_in_error(CxQp *qp, CxSyndrome syndrome);
+/* Flushes up to @budget WQEs; true if more remain. */
+bool cx_rq_flush(CxQp *qp, unsigned budget);
+/* Keeps looking for receives to flush, until the QP is freed (D31). */
+void cx_rq_start_polling(CxQp *qp);
+void cx_rq_free(CxQp *qp);
+
+/* path.c */
+/* Fills in the LIDs and the GRH from a path or a datagram's vector. */
+void cx_path_route(const CxPort *port, const uint8_t *path, IbPacket *packet);
+IbService cx_qp_service(const CxQp *qp);
+uint16_t cx_qp_pkey(const CxQp *qp);
+/* Addresses a packet to the connected QP's peer, and sends it. */
+void cx_path_send(CxQp *qp, IbPacket *packet, IbOperation operation);
+/* Is this packet on the connected QP's path?  It may move the QP to another. */
+bool cx_path_accept(CxQp *qp, unsigned port, const IbPacket *packet);
+/* Moves to the alternate path, if one is loaded. */
+bool cx_path_migrate(CxQp *qp);
+
+#endif

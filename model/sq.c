@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The send queue's ring.  The card copies each WQE when it first finds it
+ * valid, and works from the copy.  The ring's discipline is judged inside the
+ * doorbell, the one moment when software is known to have finished with it.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "qp.h"
+
+enum {
+    PREFETCH_BYTES = 2048,
+    HEADROOM_WITHOUT_PREFETCH = 2,
+    CTRL_OWNER_BYTES = 4,
+    CHUNK_STAMP = CX_FIELD(0x00, 30, 0),
+    CHUNK_STAMP_TOP = CX_FLAG(0x00, 31),
+};
+
+/* Reads from slot @index onwards, round the end of the ring if need be. */
+static bool read_ring(CxQp *qp, uint32_t index, uint8_t *data, size_t bytes)
+{
+    const CxRing *ring = &qp->sq.ring;
+    uint64_t size = (uint64_t)ring->slots * ring->stride;
+    uint64_t offset = (uint64_t)(index % ring->slots) * ring->stride;
+
+    for (size_t done = 0; done < bytes; offset = 0) {
+        size_t piece = cx_min(bytes - done, size - offset);
+
+        if (!cx_buffer_read(qp->card, &qp->buffer, ring->offset + offset,
+                            data + done, piece)) {
+            cx_qp_abort(qp);
+            return false;
+        }
+        done += piece;
+    }
+    return true;
+}
+
+static bool is_valid(const CxQp *qp, uint32_t index, const uint8_t *ctrl)
+{
+    return cx_get(ctrl, CTRL_OWNER) == !!(index & qp->sq.ring.slots);
+}
+
+static unsigned wqe_bytes(const uint8_t *ctrl)
+{
+    return cx_max(cx_get(ctrl, CTRL_UNITS), 1) * WQE_UNIT_BYTES;
+}
+
+static unsigned wqe_slots(const CxQp *qp, const uint8_t *ctrl)
+{
+    return cx_div_round_up(wqe_bytes(ctrl), qp->sq.ring.stride);
+}
+
+static void append(CxQp *qp, const uint8_t *raw)
+{
+    CxSendQueue *sq = &qp->sq;
+    unsigned bytes = wqe_bytes(raw);
+    size_t list_bytes = bytes / WQE_UNIT_BYTES * sizeof(CxSegment);
+    CxSendWqe *wqe = cx_alloc(sizeof(*wqe) + list_bytes + bytes);
+
+    wqe->index = sq->seen;
+    wqe->slots = wqe_slots(qp, raw);
+    wqe->bytes = bytes;
+    wqe->sgl.segments = (CxSegment *)(wqe + 1);
+    wqe->raw = (uint8_t *)wqe->sgl.segments + list_bytes;
+    memcpy(wqe->raw, raw, bytes);
+
+    STAILQ_INSERT_TAIL(&sq->wqes, wqe, link);
+    sq->unstarted = sq->unstarted ? sq->unstarted : wqe;
+    sq->seen += wqe->slots;
+    if (wqe->slots > 1) {
+        cx_tolerated(qp->card, "W5");
+    }
+}
+
+/* D1, D2: the owner bit alone finds work, and is read before the rest. */
+static bool fetch(CxQp *qp)
+{
+    const CxSendQueue *sq = &qp->sq;
+    const CxSendWqe *oldest = STAILQ_FIRST(&sq->wqes);
+    uint8_t raw[WQE_MAX_SEND_BYTES];
+
+    if (oldest && sq->seen - oldest->index >= sq->ring.slots) {
+        return false;
+    }
+    if (!read_ring(qp, sq->seen, raw, CTRL_OWNER_BYTES) ||
+        !is_valid(qp, sq->seen, raw) ||
+        !read_ring(qp, sq->seen, raw, sq->ring.stride)) {
+        return false;
+    }
+    if (wqe_bytes(raw) > sq->ring.stride &&
+        !read_ring(qp, sq->seen + 1, raw + sq->ring.stride,
+                   wqe_bytes(raw) - sq->ring.stride)) {
+        return false;
+    }
+    append(qp, raw);
+    return true;
+}
+
+/* D1, at the first doorbell: real WQEs, then only slots marked invalid. */
+static bool is_initialised(CxQp *qp)
+{
+    uint8_t ctrl[CTRL_BYTES] = { 0 };
+    uint32_t posted = 0;
+
+    for (uint32_t i = 0; i < qp->sq.ring.slots; i = cx_max(i + 1, posted)) {
+        if (!read_ring(qp, i, ctrl, sizeof(ctrl))) {
+            return false;
+        }
+        if (!is_valid(qp, i, ctrl)) {
+            continue;
+        }
+        if (i != posted ||
+            (!cx_get(ctrl, CTRL_UNITS) && !cx_get(ctrl, CTRL_FENCE))) {
+            cx_violation(qp->card, "D1",
+                         "QP %#x: slot %u looks valid but was never posted",
+                         qp->qpn, i);
+            return false;
+        }
+        posted += wqe_slots(qp, ctrl);
+    }
+    /* The mark of boot firmware that fills its ring with ones, once. */
+    qp->sq.stamped_once = !cx_qp_is_privileged(qp) &&
+                          cx_get64(ctrl, CX_BE64(0)) == UINT64_MAX;
+    return true;
+}
+
+static bool has_headroom(CxQp *qp)
+{
+    const CxSendQueue *sq = &qp->sq;
+    uint32_t in_use = sq->seen - sq->reported;
+    uint32_t headroom = cx_qpc(qp, QPC_NO_PREFETCH)
+                            ? HEADROOM_WITHOUT_PREFETCH
+                            : PREFETCH_BYTES / sq->ring.stride + 1;
+
+    if (in_use + headroom > sq->ring.slots) {
+        cx_violation(qp->card, "D3",
+                     "QP %#x: %u of %u slots are in use, and %u must stay free",
+                     qp->qpn, in_use, sq->ring.slots, headroom);
+        return false;
+    }
+    return true;
+}
+
+static void report_missing_stamp(CxQp *qp, unsigned offset)
+{
+    const CxSendQueue *sq = &qp->sq;
+
+    if (sq->stamped_once || sq->ring.stride == WQE_MAX_SEND_BYTES) {
+        cx_tolerated(qp->card, "W1");
+        return;
+    }
+    cx_violation(qp->card, "D4",
+                 "QP %#x: chunk %u of slot %u, in the headroom, has no stamp",
+                 qp->qpn, offset % sq->ring.stride / WQE_CHUNK_BYTES,
+                 (sq->seen + offset / sq->ring.stride) % sq->ring.slots);
+}
+
+static void check_stamps(CxQp *qp)
+{
+    unsigned stride = qp->sq.ring.stride;
+    uint8_t ahead[PREFETCH_BYTES];
+
+    if (stride == WQE_CHUNK_BYTES || cx_qpc(qp, QPC_NO_PREFETCH) ||
+        !read_ring(qp, qp->sq.seen, ahead, sizeof(ahead))) {
+        return;
+    }
+    for (unsigned at = 0; at < sizeof(ahead); at += WQE_CHUNK_BYTES) {
+        if (at % stride == 0) {
+            continue;
+        }
+        if (cx_get(ahead + at, CHUNK_STAMP) != cx_field_max(CHUNK_STAMP)) {
+            report_missing_stamp(qp, at);
+            return;
+        }
+        if (!cx_get(ahead + at, CHUNK_STAMP_TOP)) {
+            cx_tolerated(qp->card, "W2");
+        }
+    }
+}
+
+void cx_sq_ring(CxQp *qp)
+{
+    CxSendQueue *sq = &qp->sq;
+    uint32_t seen = sq->seen;
+
+    sq->rung = sq->rung || is_initialised(qp);
+    if (!sq->rung) {
+        return;
+    }
+    while (fetch(qp)) {
+        /* at most one lap */
+    }
+    if (sq->seen == seen) {
+        cx_tolerated(qp->card, "W6");
+    }
+    if (qp->state == QP_INIT || qp->state == QP_RTR) {
+        cx_tolerated(qp->card, "W16");
+    }
+    if (has_headroom(qp)) {
+        check_stamps(qp);
+    }
+    cx_qp_wake(qp);
+}
+
+static bool ring_holds(CxQp *qp, uint32_t index, const uint8_t *raw)
+{
+    uint8_t expected[WQE_MAX_SEND_BYTES], actual[WQE_MAX_SEND_BYTES];
+    unsigned bytes = wqe_bytes(raw);
+
+    if (!read_ring(qp, index, actual, bytes)) {
+        return true; /* already reported */
+    }
+    memcpy(expected, raw, bytes);
+    cx_wqe_clear_blueflame(expected);
+    cx_wqe_clear_blueflame(actual);
+    return !memcmp(expected, actual, bytes);
+}
+
+/* Since the copy must equal the ring, the card always works from the ring. */
+void cx_sq_ring_with(CxQp *qp, const uint8_t *copy)
+{
+    uint16_t counter = cx_get(copy, CTRL_BLUEFLAME_INDEX);
+    uint32_t seen = qp->sq.seen, last;
+
+    cx_sq_ring(qp);
+    last = qp->sq.seen - wqe_slots(qp, copy);
+    if (counter == (uint16_t)qp->sq.seen && !ring_holds(qp, last, copy)) {
+        cx_violation(qp->card, "D13",
+                     "QP %#x: WQE %u came by BlueFlame before it was valid",
+                     qp->qpn, counter);
+    } else if (counter != (uint16_t)last) {
+        cx_violation(qp->card, "D12",
+                     "QP %#x: BlueFlame counter %u, but the last WQE is %u",
+                     qp->qpn, counter, (uint16_t)last);
+    } else if (!ring_holds(qp, last, copy)) {
+        cx_violation(qp->card, "D13",
+                     "QP %#x: the BlueFlame copy of WQE %u is not the ring's",
+                     qp->qpn, counter);
+    } else if (seen != last) {
+        cx_tolerated(qp->card, seen == qp->sq.seen ? "W3" : "W4");
+    }
+}
+
+static void trace(CxQp *qp, const CxSendWqe *wqe)
+{
+    if (cx_qp_trace_begin(qp, "send", wqe->index)) {
+        cx_trace_bytes(qp->card, "data", wqe->raw, wqe->bytes);
+        cx_trace_end(qp->card);
+    }
+}
+
+CxSendWqe *cx_sq_peek(CxQp *qp)
+{
+    CxSendQueue *sq = &qp->sq;
+    CxSendWqe *wqe;
+
+    /* D2: a busy card needs no doorbell. */
+    if (!sq->unstarted && !STAILQ_EMPTY(&sq->wqes) &&
+        cx_sometimes(qp->card, 2) && fetch(qp)) {
+        qp->card->counters.unrung_wqes++;
+    }
+    wqe = cx_qp_is_sending(qp) ? sq->unstarted : NULL;
+    if (wqe && wqe->kind == WORK_UNDECODED) {
+        qp->card->counters.send_wqes++;
+        trace(qp, wqe);
+        wqe->syndrome = cx_send_wqe_decode(qp, wqe);
+    }
+    return wqe;
+}
+
+static void report(CxQp *qp, const CxSendWqe *wqe)
+{
+    uint8_t cqe[CQE_BYTES];
+
+    cx_cqe_init(qp->card, cqe, true,
+                wqe->syndrome ? CQE_OP_ERROR : (unsigned)wqe->opcode);
+    cx_put(cqe, CQE_WQE_INDEX, wqe->index);
+    if (wqe->syndrome) {
+        cx_put(cqe, CQE_SYNDROME, wqe->syndrome);
+    } else if (cx_wqe_fetches(wqe)) {
+        cx_put(cqe, CQE_BYTE_COUNT, wqe->sgl.bytes);
+    }
+    qp->sq.reported = wqe->index + wqe->slots;
+    cx_qp_complete(qp, qp->send_cq, cqe, false);
+}
+
+void cx_sq_complete(CxQp *qp)
+{
+    CxSendQueue *sq = &qp->sq;
+    CxSendWqe *wqe = STAILQ_FIRST(&sq->wqes);
+
+    if (sq->unstarted == wqe) {
+        sq->unstarted = STAILQ_NEXT(wqe, link);
+    }
+    STAILQ_REMOVE_HEAD(&sq->wqes, link);
+    if (wqe->syndrome != SYNDROME_FLUSHED &&
+        !ring_holds(qp, wqe->index, wqe->raw)) {
+        cx_violation(qp->card, "D2", "QP %#x: WQE %u changed once it was valid",
+                     qp->qpn, (uint16_t)wqe->index);
+    }
+    if (wqe->syndrome || cx_get(wqe->raw, CTRL_SIGNAL) == SIGNAL_COMPLETION) {
+        report(qp, wqe);
+    }
+    free(wqe);
+}
+
+bool cx_sq_flush(CxQp *qp, unsigned budget)
+{
+    for (; budget && !STAILQ_EMPTY(&qp->sq.wqes); budget--) {
+        STAILQ_FIRST(&qp->sq.wqes)->syndrome = SYNDROME_FLUSHED;
+        cx_sq_complete(qp);
+    }
+    return !STAILQ_EMPTY(&qp->sq.wqes);
+}
+
+void cx_sq_free(CxQp *qp)
+{
+    CxSendWqe *wqe;
+
+    while ((wqe = STAILQ_FIRST(&qp->sq.wqes))) {
+        STAILQ_REMOVE_HEAD(&qp->sq.wqes, link);
+        free(wqe);
+    }
+}
