@@ -13,7 +13,7 @@ struct fast {
 	u64 bus_address;
 };
 
-DESTRUCTOR(dereg_mr, -ib_dereg_mr)
+DESTRUCTOR(mr, -ib_dereg_mr)
 
 static struct ib_mr *alloc_mr(u32 pages)
 {
@@ -28,7 +28,7 @@ static struct fast create_fast(u32 pages)
 	f.bus_address = f.far->buffer->addr;
 	f.mr = alloc_mr(pages);
 	CHECK_MADE(f.mr);
-	defer(dereg_mr, f.mr);
+	defer(destroy_mr, f.mr);
 	return f;
 }
 

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "kernel.h"
 
-const struct suite suites[] = {
-	COMMON_SUITES,
-	SUITE(consumer),
-	SUITE(fastreg),
-	SUITE(masked),
-	SUITE(resize),
-	{}
-};
+const struct suite suites[] =
+	COMMON_SUITES_AND(SUITE(consumer),
+			  SUITE(fastreg),
+			  SUITE(masked),
+			  SUITE(resize));

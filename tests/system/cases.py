@@ -7,7 +7,7 @@ from lab import CHECKOUT
 from tests.system import ledger
 
 DIRECTORIES = {"user": ("verbs/common", "verbs"), "kernel": ("verbs/common", "kverbs")}
-TABLE_ROW = re.compile(r"^\tCASE(?:_OF)?\((\w+)", re.MULTILINE)
+TABLE_ROW = re.compile(r"^\t(?:CASE|UD_CASE|CASE_OF)\((\w+)", re.MULTILINE)
 
 
 def find_all():

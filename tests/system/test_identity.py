@@ -23,6 +23,7 @@ REAL_LIMITS = {
     "max_qp": 131000, "max_qp_wr": 16351, "max_cq": 65408, "max_cqe": 4194303, "max_mr": 524032,
     "max_pd": 32764, "max_srq": 65472, "max_mcast_grp": 8192, "max_mcast_qp_attach": 244,
 }
+RAW_ETHERNET_CHECKSUM = 1 << 26
 
 
 def devinfo(guest, card="A"):
@@ -34,6 +35,11 @@ def devinfo(guest, card="A"):
 
 def select(fields, names):
     return {name: fields.get(name) for name in names}
+
+
+def limits(fields):
+    return {name: int(value.split()[0], 0) for name, value in fields.items()
+            if name.startswith("max_")}
 
 
 def sysfs(guest, card, path):
@@ -94,11 +100,8 @@ def test_hermon_offers_what_mlx4_does(guest, model):
         offers[driver] = devinfo(guest)[0]
         guest.unload_driver()
 
-    ours, theirs = offers["hermon"], offers["mlx4"]
-    limits = [name for name in theirs if name.startswith("max_")]
-    assert len(limits) > 20
-    assert {name: (ours[name], theirs[name]) for name in limits
-            if int(ours[name].removesuffix("us"), 0) < int(theirs[name].removesuffix("us"), 0)} == {}
-    raw_ethernet_checksum = 1 << 26
-    assert int(theirs["device_cap_flags"], 0) & ~int(ours["device_cap_flags"], 0) in (
-        0, raw_ethernet_checksum)
+    ours, theirs = limits(offers["hermon"]), limits(offers["mlx4"])
+    assert len(theirs) > 20
+    assert {name: (ours[name], theirs[name]) for name in theirs if ours[name] < theirs[name]} == {}
+    flags = {driver: int(offer["device_cap_flags"], 0) for driver, offer in offers.items()}
+    assert hex(flags["mlx4"] & ~flags["hermon"] & ~RAW_ETHERNET_CHECKSUM) == "0x0"

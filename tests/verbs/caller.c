@@ -16,10 +16,10 @@ struct mapping {
 static struct ibv_comp_channel *channel_a, *channel_b;
 static jmp_buf stopped;
 
-DESTRUCTOR(close_device, ibv_close_device)
-DESTRUCTOR(dealloc_pd, ibv_dealloc_pd)
-DESTRUCTOR(dereg_mr, ibv_dereg_mr)
-DESTRUCTOR(destroy_channel, ibv_destroy_comp_channel)
+DESTRUCTOR(device, ibv_close_device)
+DESTRUCTOR(pd, ibv_dealloc_pd)
+DESTRUCTOR(mr, ibv_dereg_mr)
+DESTRUCTOR(channel, ibv_destroy_comp_channel)
 
 void caller_run(void (*function)(void))
 {
@@ -72,7 +72,7 @@ static struct ibv_context *open_device(const char *name)
 	REQUIRE(*device, "no RDMA device named %s", name);
 	context = ibv_open_device(*device);
 	CHECK_MADE(context);
-	defer(close_device, context);
+	defer(destroy_device, context);
 	ibv_free_device_list(devices);
 	return context;
 }
@@ -82,7 +82,7 @@ struct ibv_pd *create_pd(struct card *card)
 	struct ibv_pd *pd = ibv_alloc_pd(card->context);
 
 	CHECK_MADE(pd);
-	defer(dealloc_pd, pd);
+	defer(destroy_pd, pd);
 	return pd;
 }
 
@@ -130,7 +130,7 @@ struct ibv_mr *register_part(struct ibv_pd *pd, struct buffer *buffer,
 					     part.length, iova, access);
 
 	CHECK_MADE(mr);
-	defer(dereg_mr, mr);
+	defer(destroy_mr, mr);
 	buffer->addr = iova - part.offset;
 	buffer->lkey = mr->lkey;
 	buffer->rkey = mr->rkey;

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "user.h"
 
-const struct suite suites[] = {
-	COMMON_SUITES,
-	SUITE(abi),
-	SUITE(inline),
-	SUITE(region),
-	SUITE(timestamp),
-	SUITE(window),
-	SUITE(xrc),
-	{}
-};
+const struct suite suites[] =
+	COMMON_SUITES_AND(SUITE(abi),
+			  SUITE(inline),
+			  SUITE(region),
+			  SUITE(timestamp),
+			  SUITE(window),
+			  SUITE(xrc));

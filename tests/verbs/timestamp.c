@@ -2,7 +2,7 @@
 /* Completion timestamps, against the card's clock as user space maps it. */
 #include "user.h"
 
-DESTRUCTOR(destroy_cq, ibv_destroy_cq)
+DESTRUCTOR(cq, ibv_destroy_cq)
 
 static u64 read_clock(void)
 {

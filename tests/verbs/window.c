@@ -13,7 +13,7 @@ struct window {
 
 static const struct layout pane = { 4001, 5000 };
 
-DESTRUCTOR(dealloc_mw, ibv_dealloc_mw)
+DESTRUCTOR(mw, ibv_dealloc_mw)
 
 static struct window create_over(enum ibv_mw_type type,
 				 unsigned int region_access)
@@ -24,7 +24,7 @@ static struct window create_over(enum ibv_mw_type type,
 	w.mr = register_whole(card_b.pd, w.far->buffer, region_access);
 	w.mw = ibv_alloc_mw(card_b.pd, type);
 	CHECK_MADE(w.mw);
-	defer(dealloc_mw, w.mw);
+	defer(destroy_mw, w.mw);
 	return w;
 }
 

@@ -4,7 +4,7 @@
 
 #include "user.h"
 
-DESTRUCTOR(close_xrcd, ibv_close_xrcd)
+DESTRUCTOR(xrcd, ibv_close_xrcd)
 
 static struct ibv_xrcd *open_domain(void)
 {
@@ -16,7 +16,7 @@ static struct ibv_xrcd *open_domain(void)
 	struct ibv_xrcd *xrcd = ibv_open_xrcd(card_b.context, &init);
 
 	CHECK_MADE(xrcd);
-	defer(close_xrcd, xrcd);
+	defer(destroy_xrcd, xrcd);
 	return xrcd;
 }
 

@@ -94,12 +94,12 @@ void store_word(struct buffer *buffer, u32 offset, u64 value)
 }
 
 /* Expects @data at @position of the message; NULL accepts what is there. */
-static void expect_part(struct buffer *to, struct layout layout, u32 position,
+static void expect_part(struct buffer *to, struct layout room, u32 position,
 			const u8 *data, u32 length)
 {
-	CHECK(position + length <= layout.length);
+	CHECK(position + length <= room.length);
 	for (u32 i = 0; length; i++) {
-		struct layout piece = piece_of(layout, i);
+		struct layout piece = piece_of(room, i);
 		u32 offset = piece.offset + position;
 		u32 count;
 

@@ -28,8 +28,9 @@ struct suite {
 	const struct test_case *cases;
 };
 
-/* tests/system/cases.py finds the cases by these two macros. */
-#define CASE(function) CASE_OF(function, function, RC, SEND)
+/* tests/system/cases.py finds the cases by these three macros. */
+#define CASE(function) { #function, function, IBV_QPT_RC, IBV_WR_SEND }
+#define UD_CASE(function) { #function, function, IBV_QPT_UD, IBV_WR_SEND }
 #define CASE_OF(name, function, type, opcode) \
 	{ #name, function, IBV_QPT_##type, IBV_WR_##opcode }
 #define SUITE(name) { #name, name##_cases }
@@ -37,9 +38,9 @@ struct suite {
 extern const struct test_case cq_cases[], error_cases[], migration_cases[],
 	multicast_cases[], qp_cases[], srq_cases[], transfer_cases[];
 
-#define COMMON_SUITES \
+#define COMMON_SUITES_AND(...) { \
 	SUITE(cq), SUITE(error), SUITE(migration), SUITE(multicast), \
-	SUITE(qp), SUITE(srq), SUITE(transfer)
+	SUITE(qp), SUITE(srq), SUITE(transfer), __VA_ARGS__, {} }
 
 /* Ended by an empty one. */
 extern const struct suite suites[];
@@ -93,9 +94,9 @@ void *scratch(size_t size);
 void defer(int (*destroy)(void *object), void *object);
 void release(void *object);
 
-/* Defines @name, which lets defer() call @destroy. */
-#define DESTRUCTOR(name, destroy) \
-	static int name(void *object) { return destroy(object); }
+/* Defines destroy_KIND(), through which defer() can call @function. */
+#define DESTRUCTOR(kind, function) \
+	static int destroy_##kind(void *object) { return function(object); }
 
 /* Waits long enough for whatever the cards were going to do. */
 void settle(void);

@@ -208,10 +208,10 @@ const struct test_case error_cases[] = {
 	CASE(no_peer),
 	CASE_OF(uc_no_receive, dropped_without_receive, UC, SEND),
 	CASE_OF(ud_no_receive, dropped_without_receive, UD, SEND),
-	CASE_OF(wrong_qkey, wrong_qkey, UD, SEND),
+	UD_CASE(wrong_qkey),
 	CASE_OF(uc_send_queue_error, send_queue_error, UC, SEND),
 	CASE_OF(ud_send_queue_error, send_queue_error, UD, SEND),
-	CASE_OF(oversized_datagram, oversized_datagram, UD, SEND),
+	UD_CASE(oversized_datagram),
 	CASE(flush),
 	{}
 };

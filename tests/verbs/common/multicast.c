@@ -87,7 +87,7 @@ static void reaches_every_member(void)
 	expect_no_completion(outsider->recv_cq);
 }
 
-static void joining_twice_delivers_once(void)
+static void joining_twice(void)
 {
 	struct end *sender = PAIR(), *member = sender->peer;
 	union ibv_gid gid = join(member, 1)->gid;
@@ -141,9 +141,9 @@ static void refusals(void)
 }
 
 const struct test_case multicast_cases[] = {
-	CASE_OF(reaches_every_member, reaches_every_member, UD, SEND),
-	CASE_OF(joining_twice, joining_twice_delivers_once, UD, SEND),
-	CASE_OF(many_groups, many_groups, UD, SEND),
-	CASE_OF(refusals, refusals, UD, SEND),
+	UD_CASE(reaches_every_member),
+	UD_CASE(joining_twice),
+	UD_CASE(many_groups),
+	UD_CASE(refusals),
 	{}
 };

@@ -75,8 +75,6 @@ static void missing_attributes(void)
 	}
 }
 
-#define CHECK_ATTR(end, got, field) CHECK_EQ((got)->field, (end)->attr.field)
-
 static void query_connected(void)
 {
 	struct end *near = IDLE_PAIR(.port = 2);
@@ -96,25 +94,25 @@ static void query_connected(void)
 	bring_up(near, IBV_QPS_RTS);
 
 	got = query_qp(near);
-	CHECK_ATTR(near, got, qp_state);
-	CHECK_ATTR(near, got, port_num);
-	CHECK_ATTR(near, got, pkey_index);
-	CHECK_ATTR(near, got, qp_access_flags);
-	CHECK_ATTR(near, got, path_mtu);
-	CHECK_ATTR(near, got, dest_qp_num);
-	CHECK_ATTR(near, got, rq_psn);
-	CHECK_ATTR(near, got, sq_psn);
-	CHECK_ATTR(near, got, max_rd_atomic);
-	CHECK_ATTR(near, got, max_dest_rd_atomic);
-	CHECK_ATTR(near, got, min_rnr_timer);
-	CHECK_ATTR(near, got, timeout);
-	CHECK_ATTR(near, got, retry_cnt);
-	CHECK_ATTR(near, got, rnr_retry);
-	CHECK_ATTR(near, got, ah_attr.sl);
-	CHECK_ATTR(near, got, ah_attr.port_num);
-	CHECK_ATTR(near, got, ah_attr.grh.flow_label);
-	CHECK_ATTR(near, got, ah_attr.grh.traffic_class);
-	CHECK_ATTR(near, got, ah_attr.grh.hop_limit);
+	CHECK_EQ(got->qp_state, near->attr.qp_state);
+	CHECK_EQ(got->port_num, near->attr.port_num);
+	CHECK_EQ(got->pkey_index, near->attr.pkey_index);
+	CHECK_EQ(got->qp_access_flags, near->attr.qp_access_flags);
+	CHECK_EQ(got->path_mtu, near->attr.path_mtu);
+	CHECK_EQ(got->dest_qp_num, near->attr.dest_qp_num);
+	CHECK_EQ(got->rq_psn, near->attr.rq_psn);
+	CHECK_EQ(got->sq_psn, near->attr.sq_psn);
+	CHECK_EQ(got->max_rd_atomic, near->attr.max_rd_atomic);
+	CHECK_EQ(got->max_dest_rd_atomic, near->attr.max_dest_rd_atomic);
+	CHECK_EQ(got->min_rnr_timer, near->attr.min_rnr_timer);
+	CHECK_EQ(got->timeout, near->attr.timeout);
+	CHECK_EQ(got->retry_cnt, near->attr.retry_cnt);
+	CHECK_EQ(got->rnr_retry, near->attr.rnr_retry);
+	CHECK_EQ(got->ah_attr.sl, near->attr.ah_attr.sl);
+	CHECK_EQ(got->ah_attr.port_num, near->attr.ah_attr.port_num);
+	CHECK_EQ(got->ah_attr.grh.flow_label, near->attr.ah_attr.grh.flow_label);
+	CHECK_EQ(got->ah_attr.grh.traffic_class, near->attr.ah_attr.grh.traffic_class);
+	CHECK_EQ(got->ah_attr.grh.hop_limit, near->attr.ah_attr.grh.hop_limit);
 	CHECK_EQ(PATH_DLID(&got->ah_attr), PATH_DLID(&attr->ah_attr));
 	CHECK(!memcmp(&got->ah_attr.grh.dgid, &attr->ah_attr.grh.dgid,
 		      sizeof(union ibv_gid)));
@@ -217,10 +215,10 @@ static void change_while_drained(void)
 	modify(near, IBV_QPS_RTS, 0);
 
 	got = query_qp(near);
-	CHECK_ATTR(near, got, timeout);
-	CHECK_ATTR(near, got, retry_cnt);
-	CHECK_ATTR(near, got, rnr_retry);
-	CHECK_ATTR(near, got, min_rnr_timer);
+	CHECK_EQ(got->timeout, near->attr.timeout);
+	CHECK_EQ(got->retry_cnt, near->attr.retry_cnt);
+	CHECK_EQ(got->rnr_retry, near->attr.rnr_retry);
+	CHECK_EQ(got->min_rnr_timer, near->attr.min_rnr_timer);
 	ping(near);
 }
 
@@ -334,32 +332,36 @@ static void create_past_limits(void)
 	refuse_caps(cq, (struct ibv_qp_cap){ 1, 1, ~0U, ~0U });
 }
 
-/* The step to @state is refused while @field holds @value. */
-#define REFUSE_ATTR(end, state, field, value) do {			\
-	typeof((end)->attr.field) good_ = (end)->attr.field;		\
-									\
-	(end)->attr.field = (value);					\
-	note("%s is %d", #field, (int)(end)->attr.field);		\
-	CHECK_EQ(try_modify(end, state, required_mask(end, state)), EINVAL); \
-	(end)->attr.field = good_;					\
-} while (0)
+/* The step to @state is refused for @reason; the attributes are then reset. */
+static void refuse_step(struct end *near, enum ibv_qp_state state,
+			const char *reason)
+{
+	note("%s", reason);
+	CHECK_EQ(try_modify(near, state, required_mask(near, state)), EINVAL);
+	introduce(near, near->peer, 1);
+}
 
 static void modify_past_limits(void)
 {
 	struct ibv_device_attr *limits = &card_a.limits;
 	struct end *near = IDLE_PAIR();
 
-	REFUSE_ATTR(near, IBV_QPS_INIT, port_num, 0);
-	REFUSE_ATTR(near, IBV_QPS_INIT, port_num, PORTS + 1);
-	REFUSE_ATTR(near, IBV_QPS_INIT, pkey_index, limits->max_pkeys);
+	near->attr.port_num = 0;
+	refuse_step(near, IBV_QPS_INIT, "port 0");
+	near->attr.port_num = PORTS + 1;
+	refuse_step(near, IBV_QPS_INIT, "a port too many");
+	near->attr.pkey_index = limits->max_pkeys;
+	refuse_step(near, IBV_QPS_INIT, "P_Key index");
 	advance(near, IBV_QPS_INIT);
-	REFUSE_ATTR(near, IBV_QPS_RTR, path_mtu, 0);
-	REFUSE_ATTR(near, IBV_QPS_RTR, path_mtu, IBV_MTU_4096 + 1);
-	REFUSE_ATTR(near, IBV_QPS_RTR, max_dest_rd_atomic,
-		    limits->max_qp_rd_atom + 1);
+	near->attr.path_mtu = 0;
+	refuse_step(near, IBV_QPS_RTR, "no MTU");
+	near->attr.path_mtu = IBV_MTU_4096 + 1;
+	refuse_step(near, IBV_QPS_RTR, "MTU too large");
+	near->attr.max_dest_rd_atomic = limits->max_qp_rd_atom + 1;
+	refuse_step(near, IBV_QPS_RTR, "responder depth");
 	advance(near, IBV_QPS_RTR);
-	REFUSE_ATTR(near, IBV_QPS_RTS, max_rd_atomic,
-		    limits->max_qp_init_rd_atom + 1);
+	near->attr.max_rd_atomic = limits->max_qp_init_rd_atom + 1;
+	refuse_step(near, IBV_QPS_RTS, "initiator depth");
 	advance(near, IBV_QPS_RTS);
 
 	note("afterwards");
@@ -373,12 +375,17 @@ static void values_too_wide(void)
 	struct end *near = IDLE_PAIR();
 
 	advance(near, IBV_QPS_INIT);
-	REFUSE_ATTR(near, IBV_QPS_RTR, min_rnr_timer, 32);
-	REFUSE_ATTR(near, IBV_QPS_RTR, ah_attr.sl, 16);
+	near->attr.min_rnr_timer = 32;
+	refuse_step(near, IBV_QPS_RTR, "RNR timer");
+	near->attr.ah_attr.sl = 16;
+	refuse_step(near, IBV_QPS_RTR, "service level");
 	advance(near, IBV_QPS_RTR);
-	REFUSE_ATTR(near, IBV_QPS_RTS, timeout, 32);
-	REFUSE_ATTR(near, IBV_QPS_RTS, retry_cnt, 8);
-	REFUSE_ATTR(near, IBV_QPS_RTS, rnr_retry, 8);
+	near->attr.timeout = 32;
+	refuse_step(near, IBV_QPS_RTS, "timeout");
+	near->attr.retry_cnt = 8;
+	refuse_step(near, IBV_QPS_RTS, "retries");
+	near->attr.rnr_retry = 8;
+	refuse_step(near, IBV_QPS_RTS, "RNR retries");
 }
 
 const struct test_case qp_cases[] = {
@@ -388,7 +395,7 @@ const struct test_case qp_cases[] = {
 	CASE(missing_attributes),
 	CASE(query_connected),
 	CASE(query_follows_traffic),
-	CASE_OF(change_qkey, change_qkey, UD, SEND),
+	UD_CASE(change_qkey),
 	CASE_OF(rc_change_port_in_init, change_port_in_init, RC, SEND),
 	CASE_OF(ud_change_port_in_init, change_port_in_init, UD, SEND),
 	CASE(established_event),

@@ -7,10 +7,10 @@ struct card card_a, card_b;
 static struct event events[MAX_EVENTS];
 static int event_count;
 
-DESTRUCTOR(destroy_ah, ibv_destroy_ah)
-DESTRUCTOR(destroy_cq, ibv_destroy_cq)
-DESTRUCTOR(destroy_qp, ibv_destroy_qp)
-DESTRUCTOR(destroy_srq, ibv_destroy_srq)
+DESTRUCTOR(ah, ibv_destroy_ah)
+DESTRUCTOR(cq, ibv_destroy_cq)
+DESTRUCTOR(qp, ibv_destroy_qp)
+DESTRUCTOR(srq, ibv_destroy_srq)
 
 static void open_and_run(void)
 {
@@ -158,6 +158,7 @@ static void aim(struct end *end, struct end *peer, u8 port)
 
 	end->peer = peer;
 	attr->port_num = port;
+	attr->pkey_index = 0;
 	attr->qkey = QKEY;
 	attr->qp_access_flags = REMOTE_ACCESS;
 	attr->path_mtu = IBV_MTU_1024;

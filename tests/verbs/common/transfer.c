@@ -327,8 +327,8 @@ const struct test_case transfer_cases[] = {
 	CASE(queued_reads),
 	CASE(fetch_and_add),
 	CASE(compare_and_swap),
-	CASE_OF(datagram_source, datagram_source, UD, SEND),
-	CASE_OF(datagram_grh, datagram_grh, UD, SEND),
+	UD_CASE(datagram_source),
+	UD_CASE(datagram_grh),
 	CASE_OF(connected_grh, connected_grh, RC, RDMA_READ),
 	{}
 };
