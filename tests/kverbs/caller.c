@@ -172,30 +172,30 @@ struct rdma_ah_attr caller_path(u8 port, u16 dlid)
 	};
 }
 
-void caller_address_work(union any_send_wr *wr, const struct end *end,
+void caller_address_work(union any_send_wr *any, const struct end *end,
 			 const struct work *work)
 {
 	const struct buffer *remote = end->peer->buffer;
 
 	if (work->opcode == IB_WR_SEND_WITH_INV ||
 	    work->opcode == IB_WR_LOCAL_INV)
-		wr->base.ex.invalidate_rkey = work->imm;
+		any->base.ex.invalidate_rkey = work->imm;
 	else
-		wr->base.ex.imm_data = htonl(work->imm);
+		any->base.ex.imm_data = htonl(work->imm);
 
 	if (end->ah) {
-		wr->ud.ah = end->ah;
-		wr->ud.remote_qpn = end->attr.dest_qp_num;
-		wr->ud.remote_qkey = end->attr.qkey;
+		any->ud.ah = end->ah;
+		any->ud.remote_qpn = end->attr.dest_qp_num;
+		any->ud.remote_qkey = end->attr.qkey;
 	} else if (work->opcode == IB_WR_ATOMIC_CMP_AND_SWP ||
 		   work->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) {
-		wr->atomic.remote_addr = remote->addr + work->remote.offset;
-		wr->atomic.rkey = remote->rkey;
-		wr->atomic.compare_add = work->compare_add;
-		wr->atomic.swap = work->swap;
+		any->atomic.remote_addr = remote->addr + work->remote.offset;
+		any->atomic.rkey = remote->rkey;
+		any->atomic.compare_add = work->compare_add;
+		any->atomic.swap = work->swap;
 	} else {
-		wr->rdma.remote_addr = remote->addr + work->remote.offset;
-		wr->rdma.rkey = remote->rkey;
+		any->rdma.remote_addr = remote->addr + work->remote.offset;
+		any->rdma.rkey = remote->rkey;
 	}
 }
 

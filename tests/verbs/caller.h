@@ -13,6 +13,7 @@
 #include <string.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the kernel's name for it. */
 #define __printf(a, b) __attribute__((format(printf, a, b)))
 
 typedef __u8 u8;

@@ -114,29 +114,16 @@ static void stale_key(void)
 	expect_denied(near, WORK(RDMA_WRITE, .local = { 0, 8 }));
 }
 
-static long translation_entries(void)
-{
-	/* NOLINTNEXTLINE(cert-env33-c): a fixed command. */
-	FILE *counters = popen("labctl counters b | sed -n 's/^mtt_entries //p'",
-			       "r");
-	char line[32];
-
-	CHECK_MADE(counters);
-	CHECK(fgets(line, sizeof(line), counters));
-	CHECK_OK(pclose(counters));
-	return strtol(line, NULL, 10);
-}
-
 static void huge_pages(void)
 {
 	enum { PAGES = 2, BYTES = PAGES * HUGE_PAGE };
 	struct buffer *huge = shadow_memory(map_memory(BYTES, MAP_HUGETLB), BYTES);
 	struct end *near = PAIR(.buffer = huge, .bytes = BYTES);
 	struct layout middle = { HUGE_PAGE - 70001, 140003 };
-	long before = translation_entries(), cost;
+	long before = model_counter("mtt_entries"), cost;
 
 	register_whole(card_b.pd, huge, FULL_ACCESS);
-	cost = translation_entries() - before;
+	cost = model_counter("mtt_entries") - before;
 	REQUIRE(cost >= 1 && cost <= 2 * PAGES, "%ld translation entries", cost);
 	transfer(near, WORK(RDMA_WRITE, .local = { 0, BYTES }));
 

@@ -19,4 +19,8 @@ struct ibv_mr *register_part(struct ibv_pd *pd, struct buffer *buffer,
 struct ibv_mr *register_whole(struct ibv_pd *pd, struct buffer *buffer,
 			      unsigned int access);
 
+/* These reach the model of card B from outside, so they need the lab. */
+long model_counter(const char *name);
+void inject_event(u8 type, u32 number);
+
 #endif

@@ -122,6 +122,16 @@ static void limit_event(void)
 	expect_only_events(IBV_EVENT_SRQ_LIMIT_REACHED, srq, 1);
 }
 
+/* No traffic breaks an SRQ, and only an XRC one shows its number. */
+static void error_event(void)
+{
+	enum { SRQ_CATASTROPHIC = 0x12 };
+	struct end *near = connect_to(open_domain());
+
+	inject_event(SRQ_CATASTROPHIC, near->remote_srqn);
+	expect_only_events(IBV_EVENT_SRQ_ERR, near->peer->srq, 1);
+}
+
 /* The target lives while any handle to it does, and holds its domain. */
 static void shared_target(void)
 {
@@ -149,6 +159,7 @@ const struct test_case xrc_cases[] = {
 	CASE(several_srqs),
 	CASE(other_domain),
 	CASE(limit_event),
+	CASE(error_event),
 	CASE(shared_target),
 	{}
 };

@@ -73,7 +73,7 @@ void expect_message_bytes(struct end *to, u32 number);
 void expect_messages(struct end *to, u32 first, u32 count);
 
 /* Fills in what depends on the opcode and the transport. */
-void caller_address_work(union any_send_wr *wr, const struct end *end,
+void caller_address_work(union any_send_wr *any, const struct end *end,
 			 const struct work *work);
 
 #endif
