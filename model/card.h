@@ -20,8 +20,8 @@
 #include "util.h"
 
 /*
- * Every member is optional, and each list ends with a row of zeros.  create()
- * and start() run in the order of CX_COMPONENTS, the others in reverse.
+ * Every member is optional, and each list ends with a row of zeros.  stop() and
+ * destroy() run in the reverse order of CX_COMPONENTS, the others in order.
  */
 typedef struct CxComponent {
     /* Allocate state.  No property is set yet, and card->caps is empty. */
@@ -47,10 +47,15 @@ typedef struct CxComponent {
 #define CX_COMPONENTS(X)                                                       \
     X(timer)                                                                   \
     X(report)                                                                  \
+    X(trace)                                                                   \
     X(profile)                                                                 \
     X(regs)                                                                    \
+    X(command)                                                                 \
     X(hcr)                                                                     \
+    X(pages)                                                                   \
     X(firmware)                                                                \
+    X(query)                                                                   \
+    X(health)                                                                  \
     X(icm)                                                                     \
     X(hca)                                                                     \
     X(object)                                                                  \
@@ -81,9 +86,11 @@ typedef enum CxSteering {
 /* What INIT_HCA chose; valid in CX_PHASE_OPEN. */
 typedef struct CxHca {
     unsigned log_count[CX_KINDS];
+    uint32_t first[CX_KINDS], limit[CX_KINDS]; /* the numbers software gets */
+    bool system_eqs;
     unsigned log_rdmarc_per_qp; /* the deepest responder (C45) */
     unsigned uar_page_shift;
-    uint32_t uars;
+    uint32_t uars, first_uar;
     unsigned eqe_bytes, cqe_bytes;   /* from one entry to the next */
     unsigned eqe_offset, cqe_offset; /* of the 32 bytes in use (C31, D24) */
     CxSteering steering;
@@ -97,6 +104,7 @@ struct CxCard {
 
     CxSettings settings, quirks;
     CxCaps caps;
+    bool powered;
     CxPhase phase;
     CxHca hca;
     CxCounters counters;
@@ -105,11 +113,17 @@ struct CxCard {
     struct CxControl *control;
     struct CxTimers *timers;
     struct CxReport *report;
+    struct CxTrace *trace;
     struct CxRegs *regs;
+    struct CxCommands *commands;
     struct CxHcr *hcr;
+    struct CxPages *pages;
     struct CxFirmware *firmware;
+    struct CxQuery *query;
+    struct CxHealth *health;
     struct CxIcm *icm;
     struct CxObjects *objects;
+    struct CxMpts *mpts;
     struct CxEqs *eqs;
     struct CxQueues *queues;
     struct CxFabric *fabric;

@@ -71,6 +71,7 @@ typedef struct CxCommand {
     uint16_t out_bytes; /* written only on CX_OK */
     uint16_t op_mods;   /* the CX_OP_MOD()s it takes; 0 for modifier 0 alone */
     unsigned flags;
+    uint16_t immediate_op_mods; /* with which the input is no mailbox */
 } CxCommand;
 
 /*

@@ -16,7 +16,16 @@
     X(serial, "serial", 1, 0, 0xffff)                                          \
     X(seed, "seed", 1, 0, UINT64_MAX)                                          \
     X(prompt, "prompt", 0, 0, 1)                                               \
-    X(vectors, "vectors", 128, 0, 256)
+    X(owned, "owned", 0, 0, 1)                                                 \
+    X(semaphore_busy_ms, "semaphore-busy-ms", 0, 0, UINT32_MAX)                \
+    X(reset_delay_ms, "reset-delay-ms", 0, 0, UINT32_MAX)                      \
+    X(reset_ms, "reset-ms", 100, 0, UINT32_MAX)                                \
+    X(interface_revision, "interface-revision", 3, 0, 0xffff)                  \
+    X(blueflame_count, "blueflame-count", 0, 0, 1)                             \
+    X(large_entries, "large-entries", 1, 0, 1)                                 \
+    X(eqs, "eqs", 512, 1, 512)                                                 \
+    X(reserved_uars, "reserved-uars", 0, 0, 15)                                \
+    X(vectors, "vectors", 256, 0, 256)
 
 typedef struct CxSettings {
 #define X(member, name, initial, least, most) uint64_t member;
@@ -30,6 +39,8 @@ typedef struct CxProperty {
     bool (*set)(CxCard *card, const char *value, CxError *error);
 } CxProperty;
 
+enum { CX_FAULT_BYTES = 512 }; /* a fault's line is shorter than this */
+
 /* @args holds between least_args and most_args words, then NULL. */
 typedef struct CxFault {
     const char *name;
@@ -40,7 +51,7 @@ typedef struct CxFault {
 
 /* Fills in @error and returns false. */
 bool cx_fail(CxError *error, const char *format, ...) CX_PRINTF(2);
-/* Decimal, 0x hexadecimal, or on and off; @what names it in the error. */
+/* Decimal or 0x hexadecimal; from 0 to 1, also on or off.  @what names it. */
 bool cx_parse_number(const char *text, const char *what, uint64_t least,
                      uint64_t most, uint64_t *value, CxError *error);
 

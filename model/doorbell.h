@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Stores to BAR2 that belong to QPs and CQs.  The card is open, @uar is 128 or
- * more, @offset is within its page, and @data holds 4 or 8 aligned bytes in
- * bus order.
+ * Stores to BAR2 that belong to QPs and CQs.  The card is open, @uar is one
+ * that they may use, @offset is within its page, and @data holds 4 or 8 aligned
+ * bytes in bus order.
  */
 #ifndef CX_DOORBELL_H
 #define CX_DOORBELL_H

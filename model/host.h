@@ -55,10 +55,30 @@ typedef struct CxError {
     char text[256];
 } CxError;
 
+enum {
+    CX_CONTROL_BAR = 0,
+    CX_CONTROL_BAR_BYTES = 1 << 20,
+    CX_UAR_BAR = 2,
+    CX_UAR_BAR_BYTES = 8 << 20,
+};
+
+/* What the host shows in configuration space. */
+typedef struct CxPciIdentity {
+    uint16_t device_id, subsystem_id, class_code;
+    uint8_t revision;
+    bool gen3;        /* ConnectX-3: 8 GT/s, AER and function-level reset */
+    unsigned vectors; /* of MSI-X; 0 for INTx only */
+    uint64_t serial_number;
+    const char *board_id;
+} CxPciIdentity;
+
 /* Life: new, set properties, power on (also a bus reset), free. */
 CxCard *cx_card_new(const CxHost *host, void *opaque);
 void cx_card_power_on(CxCard *card);
 void cx_card_free(CxCard *card);
+
+/* As the properties stand now. */
+CxPciIdentity cx_card_identity(const CxCard *card);
 
 /* Register access.  @data holds 1, 2, 4 or 8 bytes in bus order. */
 void cx_card_read(CxCard *card, unsigned bar, uint64_t offset, uint8_t *data,

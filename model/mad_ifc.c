@@ -152,7 +152,7 @@ const CxComponent cx_mad_ifc_component = {
         { 0x203, "MAD_DEMUX", mad_demux, CX_PHASE_OPEN, DEMUX_BYTES,
           DEMUX_BYTES,
           CX_OP_MOD(DEMUX_CONFIGURE) | CX_OP_MOD(DEMUX_QUERY_RESTRICTIONS),
-          CX_CMD_IN_OPTIONAL },
+          .flags = CX_CMD_IN_OPTIONAL },
         { 0 },
     },
 };

@@ -34,6 +34,9 @@ void *cx_object_owned(CxCard *card, CxKind kind, uint32_t number,
 /* for (uint32_t i = 0; (qp = cx_object_next(card, CX_QP, &i)); i++) */
 void *cx_object_next(const CxCard *card, CxKind kind, uint32_t *index);
 
+/* Is this entry of the multicast table backed by ICM (C22)? */
+CxStatus cx_mcg_entry_check(CxCard *card, uint32_t index);
+
 CxStatus cx_pd_check(CxCard *card, uint32_t pd);   /* C26 */
 CxStatus cx_uar_check(CxCard *card, uint32_t uar); /* of a QP or CQ: C27 */
 

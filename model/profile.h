@@ -33,10 +33,20 @@ typedef struct CxCaps {
     uint16_t fw_major, fw_minor, fw_subminor;
     const char *board_id;
     uint64_t node_guid; /* port n has this plus n; the system image, plus 3 */
+    unsigned inta_pin, clear_bar; /* the interrupt-clear register */
+    uint32_t clear_offset;
+    uint32_t hardware_id;
 
     uint8_t dev_cap[CX_DEV_CAP_BYTES]; /* the answer; the rest is from it */
     uint64_t flags;
     uint32_t reserved[CX_KINDS];
+    uint32_t reserved_mtts, reserved_pds, reserved_uars;
+    unsigned log_max[CX_KINDS], log_max_pds, log_max_mcgs;
+    uint32_t system_eqs;
+    uint32_t uar_bytes; /* BlueFlame pages follow */
+    unsigned min_page_shift;
+    uint64_t max_icm_bytes;
+    bool type_2_windows, entry_strides, managed_steering, config_dev;
     uint32_t reserved_lkey;
     unsigned log_max_cqes, log_max_qp_wqes, log_max_srq_wqes;
     unsigned max_sq_desc_bytes, max_sq_sges;

@@ -27,7 +27,12 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(lost_packets)                                                            \
     X(traps)                                                                   \
     X(violations)                                                              \
+    X(icm_bytes)                                                               \
+    X(icm_aux_bytes)                                                           \
+    X(fw_area_bytes)                                                           \
+    X(mtt_entries)                                                             \
     X(resets)                                                                  \
+    X(op_requests_acknowledged)                                                \
     X(events)                                                                  \
     X(events_dropped)                                                          \
     X(eq_doorbells)                                                            \

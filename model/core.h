@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Calls among the files of the card's control plane. */
+#ifndef CX_CORE_H
+#define CX_CORE_H
+
+#include "card.h"
+
+enum {
+    CX_PAGE_SHIFT = 12,
+    CX_PAGE_BYTES = 1 << CX_PAGE_SHIFT,
+
+    /* Registers in BAR0 whose place QUERY_FW tells */
+    CX_ERROR_BUFFER = 0x1f020,
+    CX_ERROR_BUFFER_WORDS = 16,
+    CX_CLOCK_REGISTER = 0x78f50,
+    CX_CLOCK_MHZ = 427,
+
+    CX_HCR_WORDS = 7,
+    CX_LOG_MAX_COMMANDS = 4,
+    CX_FIRMWARE_PAGES = 1542,
+
+    CX_EQ_UARS = 128,
+    CX_EQS_PER_UAR = 4,
+};
+
+/* card.c */
+const CxComponent *cx_component(size_t index); /* NULL past the last */
+void cx_card_start(CxCard *card);
+void cx_card_stop(CxCard *card);
+void cx_card_reset(CxCard *card);
+
+/* control.c */
+void cx_control_create(CxCard *card);
+void cx_control_destroy(CxCard *card);
+
+/* report.c: while @name is not NULL, violations are blamed on that command. */
+void cx_report_command(CxCard *card, const char *name, uint32_t in_mod);
+
+/* regs.c */
+void cx_regs_power_on(CxCard *card);
+void cx_regs_check_command(CxCard *card, bool needs_reset);
+bool cx_regs_semaphore_taken(const CxCard *card);
+
+/* hcr.c */
+uint32_t cx_hcr_read(CxCard *card, unsigned word);
+void cx_hcr_write(CxCard *card, unsigned word, uint32_t value);
+/* No command finishes from now until the next reset. */
+void cx_hcr_hang(CxCard *card);
+bool cx_hcr_hung(const CxCard *card);
+
+/* command.c: a command, from its posting to its result. */
+typedef struct CxPosted {
+    CxCmd cmd;
+    uint64_t out_address;
+    bool by_event;
+
+    const CxCommand *command; /* NULL if the opcode is unknown */
+    CxStatus status;          /* not CX_OK if refused already */
+    bool has_input;
+    uint8_t input[CX_MAILBOX_BYTES];
+} CxPosted;
+
+/* Returns the injected delay, or CX_NEVER for a command that is to hang. */
+uint64_t cx_command_begin(CxCard *card, CxPosted *posted);
+CxStatus cx_command_finish(CxCard *card, CxPosted *posted);
+void cx_command_print_counters(const CxCard *card, FILE *out);
+/* Refuses input with bits set outside @fields (C9). */
+CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,
+                         const CxField *fields, size_t field_count);
+
+/* query.c */
+enum { CX_HCA_PARAMS_BYTES = 0x200 };
+void cx_query_remember_hca(CxCard *card, const uint8_t *params);
+bool cx_query_fw_asked(const CxCard *card);
+/* Has the driver read the capabilities that it sizes ICM by (C13, T8)? */
+CxStatus cx_query_check_caps_known(CxCard *card);
+
+/* health.c */
+uint32_t cx_error_buffer_read(const CxCard *card, unsigned word);
+
+/* object.c */
+uint32_t cx_object_count(const CxCard *card, CxKind kind);
+const char *cx_kind_name(CxKind kind);
+/* Holds the ICM of the firmware's own objects, for INIT_HCA (C21). */
+CxStatus cx_object_hold_reserved(CxCard *card);
+
+/* mtt.c */
+enum { CX_MTT_BYTES = 8, CX_MAX_PAGE_SHIFT = 31 };
+/* Checks and holds a range of the MTT table, whatever it contains. */
+CxStatus cx_mtt_hold(CxCard *card, uint64_t offset, uint64_t entries,
+                     const char *what);
+void cx_mtt_drop(CxCard *card, uint64_t offset, uint64_t entries);
+uint64_t cx_buffer_pages(const CxBuffer *buffer);
+/* The first entry that is absent or misaligned; page_count if none is. */
+uint64_t cx_buffer_first_bad_entry(const CxBuffer *buffer);
+
+/* eq.c */
+bool cx_event_mapped(const CxCard *card, CxEventType type);
+/* As cx_event_raise(), but a type past MAP_EQ's mask goes with commands. */
+void cx_event_inject(CxCard *card, const uint8_t *eqe);
+void cx_eq_doorbell(CxCard *card, uint32_t eqn, uint32_t value);
+void cx_interrupt_clear(CxCard *card, uint64_t bits);
+
+#endif

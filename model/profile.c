@@ -1,0 +1,343 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The four generations.  Only the ConnectX-3 Pro's capabilities are a raw dump
+ * of a real card.  The others are composed: that dump, changed wherever public
+ * logs of such a card differ, and less what their firmware predates.
+ */
+#include "core.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define MELLANOX_GUID UINT64_C(0x0002c90300000000)
+
+/* QUERY_DEV_CAP */
+enum {
+    CAP_LOG_MAX_SRQ_WQES = CX_BYTE(0x10),
+    CAP_LOG_MAX_QP_WQES = CX_BYTE(0x11),
+    CAP_LOG_RESERVED_QPS = CX_BYTE_FIELD(0x12, 3, 0),
+    CAP_LOG_MAX_QPS = CX_BYTE_FIELD(0x13, 4, 0),
+    CAP_LOG_RESERVED_SRQS = CX_BYTE_FIELD(0x14, 7, 4),
+    CAP_LOG_MAX_SRQS = CX_BYTE_FIELD(0x15, 4, 0),
+    CAP_RESERVED_EQS = CX_BYTE(0x18),
+    CAP_LOG_MAX_CQES = CX_BYTE(0x19),
+    CAP_LOG_RESERVED_CQS = CX_BYTE_FIELD(0x1a, 3, 0),
+    CAP_LOG_MAX_CQS = CX_BYTE_FIELD(0x1b, 4, 0),
+    CAP_LOG_MAX_MPTS = CX_BYTE_FIELD(0x1d, 5, 0),
+    CAP_LOG_RESERVED_EQS = CX_BYTE_FIELD(0x1e, 3, 0),
+    CAP_LOG_MAX_EQS = CX_BYTE_FIELD(0x1f, 3, 0),
+    CAP_LOG_RESERVED_MTTS = CX_BYTE_FIELD(0x20, 7, 4),
+    CAP_LOG_RESERVED_MPTS = CX_BYTE_FIELD(0x22, 3, 0),
+    CAP_SYSTEM_EQS = CX_FIELD(0x24, 11, 0),
+    CAP_LOG_MAX_INITIATOR_DEPTH = CX_BYTE_FIELD(0x29, 5, 0),
+    CAP_RSS_HASHES = CX_BYTE_FIELD(0x2e, 5, 4),
+    CAP_PORT_BEACON = CX_BYTE_FIELD(0x34, 7, 7),
+    CAP_CQ_TIMESTAMPS = CX_BYTE_FIELD(0x3e, 7, 7),
+    CAP_FLAGS = CX_BE64(0x40),
+    CAP_RESERVED_UARS = CX_BYTE_FIELD(0x48, 7, 4),
+    CAP_LOG_UAR_MIB = CX_BYTE_FIELD(0x49, 5, 0),
+    CAP_MIN_PAGE_SHIFT = CX_BYTE(0x4b),
+    CAP_LOG_BLUEFLAME_BYTES = CX_BYTE_FIELD(0x4d, 4, 0),
+    CAP_LOG_BLUEFLAMES_PER_PAGE = CX_BYTE_FIELD(0x4e, 5, 0),
+    CAP_MAX_SQ_SGES = CX_BYTE(0x51),
+    CAP_MAX_SQ_DESC_BYTES = CX_BE16(0x52),
+    CAP_MAX_RQ_SGES = CX_BYTE(0x55),
+    CAP_MAX_RQ_DESC_BYTES = CX_BE16(0x56),
+    CAP_ETHERNET_OPTIONS = CX_BE32(0x5c),
+    CAP_LOG_MAX_MCGS = CX_BYTE(0x63),
+    CAP_RESERVED_PDS = CX_BYTE_FIELD(0x64, 7, 4),
+    CAP_LOG_MAX_PDS = CX_BYTE_FIELD(0x65, 5, 0),
+    CAP_COUNTER_SETS = CX_BE32(0x68),
+    CAP_FLAGS_2 = CX_BE32(0x70),
+    CAP_SW_CQ_INIT = CX_FLAG(0x70, 23),
+    CAP_STEERING_OPTIONS = CX_BE32(0x74),
+    CAP_MANAGED_STEERING = CX_BYTE_FIELD(0x76, 7, 7),
+    CAP_FLAGS_3 = CX_BE32(0x78),
+    CAP_SL_TO_VL_EVENT = CX_BYTE_FIELD(0x78, 5, 5),
+    CAP_ENTRY_STRIDES = CX_BYTE_FIELD(0x7a, 7, 6),
+    CAP_MEMORY_FLAGS = CX_BE32(0x94),
+    CAP_TYPE_2_WINDOWS = CX_FLAG(0x94, 9),
+    CAP_ROCE_V2 = CX_FLAG(0x94, 19),
+    CAP_CONFIG_DEV = CX_FLAG(0x94, 29),
+    CAP_RESERVED_LKEY = CX_BE32(0x98),
+    CAP_FLAGS_4 = CX_BE32(0x9c),
+    CAP_VXLAN = CX_BYTE_FIELD(0x9e, 3, 3),
+    CAP_MAX_ICM_BYTES = CX_BE64(0xa0),
+    CAP_MAD_DEMUX = CX_FLAG(0xb0, 0),
+
+    CAP_CX3_ONLY_FROM = 0xa8,
+};
+
+/* An MCX354A-FCCT with firmware 2.42.5000. */
+static const uint32_t cx3pro_dev_cap[CX_DEV_CAP_BYTES / 4] = {
+    0x00000000, 0x00000000, 0x00000000, 0x00000000,
+    0x0e0e0618, 0x60180508, 0x08160718, 0x16180309,
+    0x60400823, 0x00000400, 0x00070007, 0x0011381f,
+    0x00010000, 0x802f0102, 0x1e00007f, 0x00008000,
+    0xeeff1f9d, 0xf677fbef, 0x20020009, 0x80090310,
+    0x003e03f0, 0x00200200, 0x00000000, 0x0c030000,
+    0x00094017, 0x40114010, 0x00000100, 0x00000080,
+    0xb5fd0000, 0xfd00e0f4, 0x3000ff01, 0x00000000,
+    0x00200100, 0x00010040, 0x00800080, 0x00800040,
+    0x00080040, 0x3d5b8ec2, 0x00008000, 0x5e5ffff7,
+    0x00100000, 0x00000000, 0x00000040, 0x000000fe,
+    0x00000001, 0x00000000, 0x00000000, 0x00000000,
+    0xc0000039, 0x00000000, 0x00081849, 0x04000fa0,
+    0xc0284200, 0xc0000000, 0x803240fa, 0x00000000,
+    0x00000000, 0x00001000, 0x00000000, 0x00000000,
+};
+
+/* Bits 0-3, 6-9, 12, 15, 17, 18, 20, 21 and 30; then also 32, 40-42 and 48. */
+#define CX1_FLAGS UINT64_C(0x00000000403693cf)
+#define CX2_FLAGS UINT64_C(0x00010701403693cf)
+
+typedef struct Profile {
+    const char *name;
+    CxPciIdentity pci;
+    const char *firmware;
+    uint32_t hardware_id;
+    unsigned inta_pin, clear_bar; /* pins other than 63 are made up */
+    uint32_t clear_offset;
+} Profile;
+
+static const Profile profiles[] = {
+    [CX_CX1] = { "cx",
+                 { 0x6732, 0x6732, 0x0c06, 0xa0, false, 256, 0,
+                   "MT_0A50110002" },
+                 "2.6.818", 0x190, 17, CX_CONTROL_BAR, 0xf0058 },
+    [CX_CX2] = { "cx2",
+                 { 0x673c, 0x0022, 0x0c06, 0xb0, false, 256, 0,
+                   "MT_0D20110009" },
+                 "2.8.0", 0x190, 40, CX_UAR_BAR, 0x1000 },
+    [CX_CX3] = { "cx3",
+                 { 0x1003, 0x0050, 0x0207, 0x00, true, 128, 0,
+                   "MT_1090120019" },
+                 "2.42.5000", 0x1f5, 63, CX_CONTROL_BAR, 0xf0058 },
+    [CX_CX3PRO] = { "cx3pro",
+                    { 0x1007, 0x0003, 0x0200, 0x00, true, 128, 0,
+                      "MT_1100111019" },
+                    "2.42.5000", 0x1f7, 63, CX_CONTROL_BAR, 0xf0058 },
+};
+
+static const Profile *find_profile(const char *name)
+{
+    if (!*name) {
+        return &profiles[CX_CX3];
+    }
+    for (size_t i = 0; i < CX_ARRAY_SIZE(profiles); i++) {
+        if (!strcasecmp(name, profiles[i].name)) {
+            return &profiles[i];
+        }
+    }
+    return NULL;
+}
+
+static const Profile *chosen_profile(const CxCard *card)
+{
+    return find_profile(cx_property_get(card, "card"));
+}
+
+CxPciIdentity cx_card_identity(const CxCard *card)
+{
+    CxPciIdentity pci = chosen_profile(card)->pci;
+
+    pci.vectors = (unsigned)cx_min(pci.vectors, card->settings.vectors);
+    pci.serial_number = MELLANOX_GUID | card->settings.serial << 8;
+    return pci;
+}
+
+static void compose_cx2(uint8_t *cap)
+{
+    static const CxField absent[] = {
+        CAP_RESERVED_EQS,  CAP_SYSTEM_EQS,       CAP_RSS_HASHES,
+        CAP_PORT_BEACON,   CAP_ETHERNET_OPTIONS, CAP_STEERING_OPTIONS,
+        CAP_CQ_TIMESTAMPS, CAP_FLAGS_2,          CAP_FLAGS_3,
+        CAP_FLAGS_4,
+    };
+
+    for (size_t i = 0; i < CX_ARRAY_SIZE(absent); i++) {
+        cx_put(cap, absent[i], 0);
+    }
+    memset(cap + CAP_CX3_ONLY_FROM, 0, CX_DEV_CAP_BYTES - CAP_CX3_ONLY_FROM);
+    cx_put(cap, CAP_FLAGS, CX2_FLAGS);
+    cx_put(cap, CAP_LOG_RESERVED_MPTS, 4);
+    cx_put(cap, CAP_LOG_RESERVED_MTTS, 4);
+    cx_put(cap, CAP_LOG_MAX_PDS, 23);
+    cx_put(cap, CAP_MEMORY_FLAGS, 0xcc0);
+    cx_put(cap, CAP_RESERVED_LKEY, 0x500);
+}
+
+static void compose_cx1(uint8_t *cap)
+{
+    cx_put(cap, CAP_FLAGS, CX1_FLAGS);
+    cx_put(cap, CAP_LOG_RESERVED_EQS, 2);
+    cx_put(cap, CAP_RESERVED_UARS, 1);
+    cx_put(cap, CAP_MIN_PAGE_SHIFT, CX_PAGE_SHIFT);
+    cx_put(cap, CAP_COUNTER_SETS, 0);
+}
+
+static void compose(uint8_t *cap, CxGeneration generation)
+{
+    for (size_t i = 0; i < CX_ARRAY_SIZE(cx3pro_dev_cap); i++) {
+        cx_store_be(cap + 4 * i, 4, cx3pro_dev_cap[i]);
+    }
+    if (generation <= CX_CX3) {
+        cx_put(cap, CAP_ROCE_V2, 0);
+        cx_put(cap, CAP_VXLAN, 0);
+    }
+    if (generation <= CX_CX2) {
+        compose_cx2(cap);
+    }
+    if (generation == CX_CX1) {
+        compose_cx1(cap);
+    }
+}
+
+static void apply_quirks(uint8_t *cap, const CxSettings *quirks,
+                         CxGeneration generation)
+{
+    if (quirks->blueflame_count || generation == CX_CX1) {
+        cx_put(cap, CAP_LOG_BLUEFLAMES_PER_PAGE,
+               CX_BIT(cx_get(cap, CAP_LOG_BLUEFLAMES_PER_PAGE)));
+    }
+    if (!quirks->large_entries) {
+        cx_put(cap, CAP_FLAGS, cx_get64(cap, CAP_FLAGS) &
+                               ~(CX_CAP_64_BYTE_EQE | CX_CAP_64_BYTE_CQE));
+        cx_put(cap, CAP_ENTRY_STRIDES, 0);
+    }
+    if (quirks->reserved_uars) {
+        cx_put(cap, CAP_RESERVED_UARS, quirks->reserved_uars);
+    }
+    cx_put(cap, CAP_LOG_MAX_EQS, 63 - (unsigned)__builtin_clzll(quirks->eqs));
+}
+
+static void decode_objects(CxCaps *caps, const uint8_t *cap)
+{
+    static const CxField logs[CX_KINDS][2] = {
+        [CX_QP] = { CAP_LOG_RESERVED_QPS, CAP_LOG_MAX_QPS },
+        [CX_SRQ] = { CAP_LOG_RESERVED_SRQS, CAP_LOG_MAX_SRQS },
+        [CX_CQ] = { CAP_LOG_RESERVED_CQS, CAP_LOG_MAX_CQS },
+        [CX_EQ] = { CAP_LOG_RESERVED_EQS, CAP_LOG_MAX_EQS },
+        [CX_MPT] = { CAP_LOG_RESERVED_MPTS, CAP_LOG_MAX_MPTS },
+    };
+
+    for (CxKind kind = 0; kind < CX_KINDS; kind++) {
+        caps->reserved[kind] = 1u << cx_get(cap, logs[kind][0]);
+        caps->log_max[kind] = cx_get(cap, logs[kind][1]);
+    }
+    caps->reserved_mtts = 1u << cx_get(cap, CAP_LOG_RESERVED_MTTS);
+    caps->reserved_pds = cx_get(cap, CAP_RESERVED_PDS);
+    caps->reserved_uars = cx_get(cap, CAP_RESERVED_UARS);
+    caps->reserved_lkey = cx_get(cap, CAP_RESERVED_LKEY);
+    caps->log_max_pds = cx_get(cap, CAP_LOG_MAX_PDS);
+    caps->log_max_mcgs = cx_get(cap, CAP_LOG_MAX_MCGS);
+    caps->system_eqs = cx_get(cap, CAP_SYSTEM_EQS);
+    caps->counter_sets = cx_get(cap, CAP_COUNTER_SETS);
+}
+
+static void decode_sizes(CxCaps *caps, const uint8_t *cap)
+{
+    caps->uar_bytes = 1u << (20 + cx_get(cap, CAP_LOG_UAR_MIB));
+    caps->min_page_shift = cx_get(cap, CAP_MIN_PAGE_SHIFT);
+    caps->max_icm_bytes = cx_get64(cap, CAP_MAX_ICM_BYTES);
+    caps->log_max_cqes = cx_get(cap, CAP_LOG_MAX_CQES);
+    caps->log_max_qp_wqes = cx_get(cap, CAP_LOG_MAX_QP_WQES);
+    caps->log_max_srq_wqes = cx_get(cap, CAP_LOG_MAX_SRQ_WQES);
+    caps->max_sq_desc_bytes = cx_get(cap, CAP_MAX_SQ_DESC_BYTES);
+    caps->max_sq_sges = cx_get(cap, CAP_MAX_SQ_SGES);
+    caps->max_rq_desc_bytes = cx_get(cap, CAP_MAX_RQ_DESC_BYTES);
+    caps->max_rq_sges = cx_get(cap, CAP_MAX_RQ_SGES);
+    caps->log_max_initiator_depth = cx_get(cap, CAP_LOG_MAX_INITIATOR_DEPTH);
+    caps->blueflame_bytes = 1u << cx_get(cap, CAP_LOG_BLUEFLAME_BYTES);
+}
+
+static void decode_features(CxCaps *caps, const uint8_t *cap)
+{
+    caps->flags = cx_get64(cap, CAP_FLAGS);
+    caps->type_2_windows = cx_get(cap, CAP_TYPE_2_WINDOWS);
+    caps->entry_strides = cx_get(cap, CAP_ENTRY_STRIDES);
+    caps->managed_steering = cx_get(cap, CAP_MANAGED_STEERING);
+    caps->config_dev = cx_get(cap, CAP_CONFIG_DEV);
+    caps->sw_cq_init = cx_get(cap, CAP_SW_CQ_INIT);
+    caps->cq_timestamps = cx_get(cap, CAP_CQ_TIMESTAMPS);
+    caps->mad_demux = cx_get(cap, CAP_MAD_DEMUX);
+    caps->sl_to_vl_event = cx_get(cap, CAP_SL_TO_VL_EVENT);
+}
+
+static bool parse_version(const char *text, CxCaps *caps)
+{
+    uint16_t *parts[] = { &caps->fw_major, &caps->fw_minor,
+                          &caps->fw_subminor };
+
+    for (size_t i = 0; i < CX_ARRAY_SIZE(parts); i++) {
+        char *end;
+        unsigned long part = strtoul(text, &end, 10);
+
+        if (end == text || part > UINT16_MAX ||
+            *end != (i + 1 < CX_ARRAY_SIZE(parts) ? '.' : '\0')) {
+            return false;
+        }
+        *parts[i] = (uint16_t)part;
+        text = end + 1;
+    }
+    return true;
+}
+
+static void profile_reset(CxCard *card)
+{
+    const char *version = cx_property_get(card, "fw-version");
+    const Profile *profile = chosen_profile(card);
+    CxCaps *caps = &card->caps;
+
+    *caps = (CxCaps){
+        .generation = (CxGeneration)(profile - profiles),
+        .device_id = profile->pci.device_id,
+        .revision = profile->pci.revision,
+        .board_id = profile->pci.board_id,
+        .node_guid = cx_card_identity(card).serial_number,
+        .inta_pin = profile->inta_pin,
+        .clear_bar = profile->clear_bar,
+        .clear_offset = profile->clear_offset,
+        .hardware_id = profile->hardware_id,
+    };
+    parse_version(*version ? version : profile->firmware, caps);
+    compose(caps->dev_cap, caps->generation);
+    apply_quirks(caps->dev_cap, &card->quirks, caps->generation);
+    decode_objects(caps, caps->dev_cap);
+    decode_sizes(caps, caps->dev_cap);
+    decode_features(caps, caps->dev_cap);
+}
+
+static bool check_card(CxCard *card, const char *name, CxError *error)
+{
+    const Profile *profile = find_profile(name);
+
+    if (!profile) {
+        return cx_fail(error, "card is cx, cx2, cx3 or cx3pro, not '%s'", name);
+    }
+    if (card->powered && profile != chosen_profile(card)) {
+        return cx_fail(error, "card cannot change once the machine runs");
+    }
+    return true;
+}
+
+static bool check_version(CxCard *card, const char *text, CxError *error)
+{
+    CxCaps unused;
+
+    (void)card;
+    if (*text && !parse_version(text, &unused)) {
+        return cx_fail(error, "fw-version is like 2.42.5000, not '%s'", text);
+    }
+    return true;
+}
+
+const CxComponent cx_profile_component = {
+    .reset = profile_reset,
+    .properties = (const CxProperty[]){
+        { "card", check_card },
+        { "fw-version", check_version },
+        { 0 },
+    },
+};

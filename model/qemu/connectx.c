@@ -1,0 +1,579 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The card as a QEMU PCI Express device.  This file has configuration space
+ * and nothing else of the card; the rest is behind host.h.  Everything runs
+ * under the big QEMU lock.
+ */
+#include "qemu/osdep.h"
+
+#include "hw/pci/msix.h"
+#include "hw/pci/pci_device.h"
+#include "hw/pci/pcie.h"
+#include "hw/qdev-properties.h"
+#include "migration/vmstate.h"
+#include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qemu/main-loop.h"
+#include "qemu/module.h"
+#include "qemu/range.h"
+#include "qemu/timer.h"
+
+#include "host.h"
+
+#define TYPE_CONNECTX "connectx"
+OBJECT_DECLARE_SIMPLE_TYPE(ConnectxState, CONNECTX)
+
+enum {
+    VENDOR_MELLANOX = 0x15b3,
+
+    /* Capabilities, where real cards have them */
+    CAP_PM = 0x40,
+    CAP_VPD = 0x48,
+    CAP_VPD_BYTES = 8,
+    CAP_EXPRESS = 0x60,
+    CAP_MSIX = 0x9c,
+    CAP_VENDOR = 0xc0,
+    CAP_VENDOR_BYTES = 0x18,
+    CAP_ARI = 0x100,
+    CAP_SERIAL = 0x148,
+    CAP_AER = 0x154,
+
+    PM_VERSION = 3,
+    GEN2_DEVICE_CAP = 0x00008e01,
+    GEN2_LINK_CAP = 0x0803f482,
+    GEN3_DEVICE_CAP = 0x11d08e02,
+    GEN3_LINK_CAP = 0x0843f483,
+
+    MSIX_TABLE = 0x7c000,
+    MSIX_PBA = 0x7d000,
+    MSIX_MAX_VECTORS = 256,
+
+    VPD_BYTES = 128,
+    VPD_TAG_NAME = 0x82,
+    VPD_TAG_READ_ONLY = 0x90,
+    VPD_TAG_END = 0x78,
+
+    /* Of cx_card_run() in one go, so that the guest is never locked out. */
+    ROUNDS = 4,
+    PROMPT_ROUNDS = 4096,
+};
+
+typedef struct Bar {
+    MemoryRegion region;
+    ConnectxState *device;
+    unsigned index;
+} Bar;
+
+struct ConnectxState {
+    PCIDevice pci;
+
+    CxCard *card;
+    ConnectxState *peer;
+    Bar control_bar, uar_bar;
+    QEMUTimer timer;
+    uint64_t wake_ns;
+    uint8_t reset_config[PCIE_CONFIG_SPACE_SIZE];
+    uint8_t vpd[VPD_BYTES];
+};
+
+/*
+ * Set while any card is at work.  A guest can aim an interrupt message at a
+ * card's own BAR, and that write must not enter a card a second time.
+ */
+static bool working;
+
+static CxDmaResult dma(ConnectxState *s, uint64_t addr, void *data,
+                       size_t bytes, DMADirection direction)
+{
+    const MemTxAttrs only_ram = { .memory = true };
+
+    if (!(pci_get_word(s->pci.config + PCI_COMMAND) & PCI_COMMAND_MASTER)) {
+        return CX_DMA_NOT_MASTER;
+    }
+    return pci_dma_rw(&s->pci, addr, data, bytes, direction, only_ram)
+               ? CX_DMA_FAULT
+               : CX_DMA_OK;
+}
+
+static CxDmaResult host_dma_read(void *opaque, uint64_t addr, void *data,
+                                 size_t bytes)
+{
+    return dma(opaque, addr, data, bytes, DMA_DIRECTION_TO_DEVICE);
+}
+
+static CxDmaResult host_dma_write(void *opaque, uint64_t addr, const void *data,
+                                  size_t bytes)
+{
+    return dma(opaque, addr, (void *)data, bytes, DMA_DIRECTION_FROM_DEVICE);
+}
+
+static bool host_msix_enabled(void *opaque)
+{
+    return msix_enabled(opaque);
+}
+
+static void host_msix_notify(void *opaque, unsigned vector)
+{
+    msix_notify(opaque, vector);
+}
+
+static void host_set_intx(void *opaque, bool level)
+{
+    pci_set_irq(opaque, level);
+}
+
+static uint64_t host_now_ns(void *opaque)
+{
+    return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
+/* Never for the past: QEMU would run such a timer without dropping its lock. */
+static void arm_timer(ConnectxState *s)
+{
+    if (s->wake_ns > INT64_MAX) {
+        timer_del(&s->timer);
+    } else if (!timer_pending(&s->timer) ||
+               s->wake_ns < timer_expire_time_ns(&s->timer)) {
+        timer_mod_ns(&s->timer, MAX(s->wake_ns, host_now_ns(s) + 1));
+    }
+}
+
+static void host_wake_at(void *opaque, uint64_t ns)
+{
+    ConnectxState *s = opaque;
+
+    s->wake_ns = ns;
+    if (!working) {
+        arm_timer(s);
+    }
+}
+
+static void host_watch_fd(void *opaque, int fd, CxFdFn *readable,
+                          CxFdFn *writable, void *context)
+{
+    qemu_set_fd_handler(fd, readable, writable, context);
+}
+
+static void host_reset_config(void *opaque)
+{
+    ConnectxState *s = opaque;
+
+    pci_set_irq(&s->pci, 0);
+    /* This write unmaps the BARs and ends bus mastering. */
+    pci_default_write_config(&s->pci, PCI_COMMAND, 0, sizeof(uint16_t));
+    memcpy(s->pci.config, s->reset_config, pci_config_size(&s->pci));
+    msix_reset(&s->pci);
+}
+
+static void host_log(void *opaque, const char *line)
+{
+    fprintf(stderr, "%s\n", line);
+}
+
+static const CxHost host = {
+    .dma_read = host_dma_read,
+    .dma_write = host_dma_write,
+    .msix_enabled = host_msix_enabled,
+    .msix_notify = host_msix_notify,
+    .set_intx = host_set_intx,
+    .now_ns = host_now_ns,
+    .wake_at = host_wake_at,
+    .watch_fd = host_watch_fd,
+    .reset_config = host_reset_config,
+    .log = host_log,
+};
+
+/* A card and its peer take turns, so a packet and its answer cost one visit. */
+static void run_cards(ConnectxState *s, unsigned rounds)
+{
+    for (bool more = true; more && rounds; rounds--) {
+        more = cx_card_run(s->card);
+        more |= s->peer && cx_card_run(s->peer->card);
+    }
+}
+
+static void end_work(ConnectxState *s)
+{
+    working = false;
+    arm_timer(s);
+    if (s->peer) {
+        arm_timer(s->peer);
+    }
+}
+
+static void run_due_work(void *opaque)
+{
+    working = true;
+    run_cards(opaque, ROUNDS);
+    end_work(opaque);
+}
+
+static uint64_t bar_read(void *opaque, hwaddr offset, unsigned bytes)
+{
+    Bar *bar = opaque;
+    uint8_t data[sizeof(uint64_t)];
+
+    if (working) {
+        return UINT64_MAX;
+    }
+    working = true;
+    /* A driver that polls need not wait for the main loop to get a turn. */
+    run_cards(bar->device, 1);
+    cx_card_read(bar->device->card, bar->index, offset, data, bytes);
+    end_work(bar->device);
+    return ldn_le_p(data, bytes);
+}
+
+static void bar_write(void *opaque, hwaddr offset, uint64_t value,
+                      unsigned bytes)
+{
+    Bar *bar = opaque;
+    uint8_t data[sizeof(uint64_t)];
+
+    if (working) {
+        return;
+    }
+    working = true;
+    stn_le_p(data, bytes, value);
+    cx_card_write(bar->device->card, bar->index, offset, data, bytes);
+    if (cx_card_is_prompt(bar->device->card)) {
+        run_cards(bar->device, PROMPT_ROUNDS);
+    }
+    end_work(bar->device);
+}
+
+static const MemoryRegionOps bar_ops = {
+    .read = bar_read,
+    .write = bar_write,
+    .endianness = DEVICE_LITTLE_ENDIAN,
+    .valid = { .min_access_size = 1, .max_access_size = 8, .unaligned = true },
+    .impl = { .min_access_size = 1, .max_access_size = 8, .unaligned = true },
+};
+
+static bool config_answers(ConnectxState *s, uint32_t offset, int bytes,
+                           bool write)
+{
+    if (working) {
+        return false;
+    }
+    run_due_work(s);
+    return cx_card_config_access(s->card, offset, bytes, write);
+}
+
+static uint32_t config_read(PCIDevice *pci, uint32_t offset, int bytes)
+{
+    if (!config_answers(CONNECTX(pci), offset, bytes, false)) {
+        return MAKE_64BIT_MASK(0, 8 * bytes);
+    }
+    return pci_default_read_config(pci, offset, bytes);
+}
+
+/* A read completes at once; so does a write, which changes nothing. */
+static void vpd_access(ConnectxState *s)
+{
+    uint8_t *cap = s->pci.config + CAP_VPD;
+    uint16_t request = pci_get_word(cap + PCI_VPD_ADDR);
+    unsigned address = request & PCI_VPD_ADDR_MASK & ~3;
+
+    pci_set_long(cap + PCI_VPD_DATA,
+                 address < VPD_BYTES ? pci_get_long(s->vpd + address) : 0);
+    pci_set_word(cap + PCI_VPD_ADDR, request ^ PCI_VPD_ADDR_F);
+}
+
+static void config_write(PCIDevice *pci, uint32_t offset, uint32_t value,
+                         int bytes)
+{
+    ConnectxState *s = CONNECTX(pci);
+
+    if (!config_answers(s, offset, bytes, true)) {
+        return;
+    }
+    pci_default_write_config(pci, offset, value, bytes);
+    if (range_covers_byte(offset, bytes, CAP_VPD + PCI_VPD_ADDR + 1)) {
+        vpd_access(s);
+    }
+    if (pci->exp.aer_cap) {
+        pcie_aer_write_config(pci, offset, value, bytes);
+    }
+    pcie_cap_flr_write_config(pci, offset, value, bytes);
+}
+
+static void init_vpd(ConnectxState *s, const CxPciIdentity *identity)
+{
+    static const char name[] = "ConnectX model";
+    int part_bytes = strlen(identity->board_id);
+    uint8_t sum = 0;
+    int checksum_at = snprintf(
+        (char *)s->vpd, sizeof(s->vpd), "%c%c%c%s%c%c%cPN%c%sRV%c",
+        VPD_TAG_NAME, (int)strlen(name), 0, name, VPD_TAG_READ_ONLY,
+        part_bytes + 7, 0, part_bytes, identity->board_id, 1);
+
+    for (int i = 0; i < checksum_at; i++) {
+        sum += s->vpd[i];
+    }
+    s->vpd[checksum_at] = -sum;
+    s->vpd[checksum_at + 1] = VPD_TAG_END;
+
+    pci_add_capability(&s->pci, PCI_CAP_ID_VPD, CAP_VPD, CAP_VPD_BYTES,
+                       &error_abort);
+    pci_set_word(s->pci.wmask + CAP_VPD + PCI_VPD_ADDR, UINT16_MAX);
+}
+
+static void init_express(PCIDevice *pci, const CxPciIdentity *identity)
+{
+    uint32_t link = identity->gen3 ? GEN3_LINK_CAP : GEN2_LINK_CAP;
+    uint8_t *cap = pci->config + CAP_EXPRESS;
+    uint8_t *writable = pci->wmask + CAP_EXPRESS;
+
+    pcie_endpoint_cap_init(pci, CAP_EXPRESS);
+    pcie_cap_deverr_init(pci);
+    pci_set_long(cap + PCI_EXP_DEVCAP,
+                 identity->gen3 ? GEN3_DEVICE_CAP : GEN2_DEVICE_CAP);
+    pci_set_word(cap + PCI_EXP_DEVCTL, PCI_EXP_DEVCTL_READRQ_512B);
+    pci_set_word(writable + PCI_EXP_DEVCTL, (uint16_t)~PCI_EXP_DEVCTL_BCR_FLR);
+    pci_set_long(cap + PCI_EXP_LNKCAP, link);
+    pci_set_word(cap + PCI_EXP_LNKSTA,
+                 link & (PCI_EXP_LNKCAP_SLS | PCI_EXP_LNKCAP_MLW));
+    pci_set_word(writable + PCI_EXP_LNKCTL,
+                 PCI_EXP_LNKCTL_ASPMC | PCI_EXP_LNKCTL_RCB |
+                 PCI_EXP_LNKCTL_CCC | PCI_EXP_LNKCTL_ES);
+
+    pcie_ari_init(pci, CAP_ARI);
+    pcie_dev_ser_num_init(pci, CAP_SERIAL, identity->serial_number);
+    if (identity->gen3) {
+        pcie_cap_flr_init(pci);
+        pcie_aer_init(pci, PCI_ERR_VER, CAP_AER, PCI_ERR_SIZEOF, &error_abort);
+    }
+}
+
+static void init_power_management(PCIDevice *pci, const CxPciIdentity *identity)
+{
+    pci_pm_init(pci, CAP_PM, &error_abort);
+    pci_set_word(pci->config + CAP_PM + PCI_PM_PMC, PM_VERSION);
+    pci_set_word(pci->config + CAP_PM + PCI_PM_CTRL,
+                 identity->gen3 ? PCI_PM_CTRL_NO_SOFT_RESET : 0);
+    pci_set_word(pci->wmask + CAP_PM + PCI_PM_CTRL, PCI_PM_CTRL_STATE_MASK);
+}
+
+/* Each capability goes to the head of the list, so the last comes first. */
+static bool init_capabilities(ConnectxState *s, const CxPciIdentity *identity,
+                              Error **errp)
+{
+    MemoryRegion *bar = &s->control_bar.region;
+    PCIDevice *pci = &s->pci;
+
+    if (identity->gen3) {
+        pci_add_capability(pci, PCI_CAP_ID_VNDR, CAP_VENDOR, CAP_VENDOR_BYTES,
+                           &error_abort);
+        pci->config[CAP_VENDOR + PCI_CAP_FLAGS] = CAP_VENDOR_BYTES;
+    }
+    init_express(pci, identity);
+    if (msix_init(pci, MSIX_MAX_VECTORS, bar, CX_CONTROL_BAR, MSIX_TABLE, bar,
+                  CX_CONTROL_BAR, MSIX_PBA, CAP_MSIX, errp)) {
+        return false;
+    }
+    for (unsigned vector = 0; vector < MSIX_MAX_VECTORS; vector++) {
+        msix_vector_use(pci, vector);
+    }
+    init_vpd(s, identity);
+    init_power_management(pci, identity);
+    return true;
+}
+
+/* The table is always full size; the guest is told how much of it there is. */
+static void show_vectors(uint8_t *config, unsigned vectors)
+{
+    pci_set_word_by_mask(config + CAP_MSIX + PCI_MSIX_FLAGS,
+                         PCI_MSIX_FLAGS_QSIZE, vectors ? vectors - 1 : 0);
+    config[CAP_VPD + PCI_CAP_LIST_NEXT] = vectors ? CAP_MSIX : CAP_EXPRESS;
+}
+
+static void init_bar(ConnectxState *s, Bar *bar, unsigned index, uint64_t bytes,
+                     uint8_t type)
+{
+    bar->device = s;
+    bar->index = index;
+    memory_region_init_io(&bar->region, OBJECT(s), &bar_ops, bar,
+                          index == CX_UAR_BAR ? "connectx-uar" : "connectx",
+                          bytes);
+    pci_register_bar(&s->pci, index, PCI_BASE_ADDRESS_MEM_TYPE_64 | type,
+                     &bar->region);
+}
+
+static void init_header(uint8_t *config, const CxPciIdentity *identity)
+{
+    pci_config_set_device_id(config, identity->device_id);
+    pci_config_set_revision(config, identity->revision);
+    pci_config_set_class(config, identity->class_code);
+    pci_config_set_interrupt_pin(config, 1);
+    pci_set_word(config + PCI_SUBSYSTEM_VENDOR_ID, VENDOR_MELLANOX);
+    pci_set_word(config + PCI_SUBSYSTEM_ID, identity->subsystem_id);
+}
+
+static void connectx_realize(PCIDevice *pci, Error **errp)
+{
+    ConnectxState *s = CONNECTX(pci);
+    CxPciIdentity identity = cx_card_identity(s->card);
+
+    if (s->peer && (s->peer == s || s->peer->peer)) {
+        error_setg(errp, "peer must be another card that has no peer yet");
+        return;
+    }
+    init_header(pci->config, &identity);
+    init_bar(s, &s->control_bar, CX_CONTROL_BAR, CX_CONTROL_BAR_BYTES, 0);
+    init_bar(s, &s->uar_bar, CX_UAR_BAR, CX_UAR_BAR_BYTES,
+             PCI_BASE_ADDRESS_MEM_PREFETCH);
+    if (!init_capabilities(s, &identity, errp)) {
+        return;
+    }
+    show_vectors(pci->config, identity.vectors);
+    memcpy(s->reset_config, pci->config, pci_config_size(pci));
+
+    cx_card_power_on(s->card);
+    if (s->peer) {
+        s->peer->peer = s;
+        cx_card_connect(s->card, s->peer->card);
+    }
+}
+
+static void connectx_exit(PCIDevice *pci)
+{
+    ConnectxState *s = CONNECTX(pci);
+
+    cx_card_free(s->card);
+    s->card = NULL;
+    timer_del(&s->timer);
+    if (s->peer) {
+        s->peer->peer = NULL;
+        s->peer = NULL;
+    }
+    if (pci->exp.aer_cap) {
+        pcie_aer_exit(pci);
+    }
+    msix_uninit(pci, &s->control_bar.region, &s->control_bar.region);
+    pcie_cap_exit(pci);
+}
+
+static void connectx_reset(DeviceState *device)
+{
+    ConnectxState *s = CONNECTX(device);
+
+    cx_card_power_on(s->card);
+    host_reset_config(s);
+}
+
+static void get_property(Object *object, Visitor *visitor, const char *name,
+                         void *opaque, Error **errp)
+{
+    g_autofree char *value =
+        g_strdup(cx_property_get(CONNECTX(object)->card, name));
+
+    visit_type_str(visitor, name, &value, errp);
+}
+
+static void set_property(Object *object, Visitor *visitor, const char *name,
+                         void *opaque, Error **errp)
+{
+    ConnectxState *s = CONNECTX(object);
+    g_autofree char *value = NULL;
+    CxError error;
+
+    if (!visit_type_str(visitor, name, &value, errp)) {
+        return;
+    }
+    if (!cx_property_set(s->card, name, value, &error)) {
+        error_setg(errp, "%s", error.text);
+    } else if (DEVICE(s)->realized) {
+        show_vectors(s->pci.config, cx_card_identity(s->card).vectors);
+        show_vectors(s->reset_config, cx_card_identity(s->card).vectors);
+    }
+}
+
+static char *get_counters(Object *object, Error **errp)
+{
+    char *text;
+    size_t bytes;
+    FILE *out = open_memstream(&text, &bytes);
+
+    if (!out) {
+        error_setg_errno(errp, errno, "cannot print the counters");
+        return NULL;
+    }
+    cx_counters_print(CONNECTX(object)->card, out);
+    fclose(out);
+    return text;
+}
+
+static void set_fault(Object *object, const char *line, Error **errp)
+{
+    CxError error;
+
+    if (!cx_fault_inject(CONNECTX(object)->card, line, &error)) {
+        error_setg(errp, "%s", error.text);
+    }
+}
+
+static void connectx_init(Object *object)
+{
+    ConnectxState *s = CONNECTX(object);
+
+    s->wake_ns = CX_NEVER;
+    timer_init_ns(&s->timer, QEMU_CLOCK_VIRTUAL, run_due_work, s);
+    s->card = cx_card_new(&host, s);
+}
+
+static void connectx_finalize(Object *object)
+{
+    ConnectxState *s = CONNECTX(object);
+
+    if (s->card) {
+        cx_card_free(s->card);
+    }
+    timer_del(&s->timer);
+}
+
+static const VMStateDescription connectx_vmstate = {
+    .name = TYPE_CONNECTX,
+    .unmigratable = true,
+};
+
+static void connectx_class_init(ObjectClass *class, void *data)
+{
+    DeviceClass *device = DEVICE_CLASS(class);
+    PCIDeviceClass *pci = PCI_DEVICE_CLASS(class);
+    const char *name;
+
+    pci->realize = connectx_realize;
+    pci->exit = connectx_exit;
+    pci->config_read = config_read;
+    pci->config_write = config_write;
+    pci->vendor_id = VENDOR_MELLANOX;
+    device->desc = "Mellanox ConnectX InfiniBand adapter";
+    device->vmsd = &connectx_vmstate;
+    device_class_set_legacy_reset(device, connectx_reset);
+    set_bit(DEVICE_CATEGORY_NETWORK, device->categories);
+
+    for (size_t i = 0; (name = cx_property_name(i)); i++) {
+        object_class_property_add(class, name, "str", get_property,
+                                  set_property, NULL, NULL);
+    }
+    object_class_property_add_str(class, "counters", get_counters, NULL);
+    object_class_property_add_str(class, "fault", NULL, set_fault);
+    object_class_property_add_link(class, "peer", TYPE_CONNECTX,
+                                   offsetof(ConnectxState, peer),
+                                   qdev_prop_allow_set_link_before_realize, 0);
+}
+
+static const TypeInfo connectx_types[] = {
+    {
+        .name = TYPE_CONNECTX,
+        .parent = TYPE_PCI_DEVICE,
+        .instance_size = sizeof(ConnectxState),
+        .instance_init = connectx_init,
+        .instance_finalize = connectx_finalize,
+        .class_init = connectx_class_init,
+        .interfaces = (InterfaceInfo[]){ { INTERFACE_PCIE_DEVICE }, { 0 } },
+    },
+};
+
+DEFINE_TYPES(connectx_types)
