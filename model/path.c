@@ -85,6 +85,15 @@ static bool on_alternate_path(const CxQp *qp, unsigned port,
             !memcmp(&reply.grh.dgid, &packet->grh.sgid, sizeof(IbGid)));
 }
 
+/* Once for each path loaded, or a peer could flood the event queue. */
+static void refuse_migration(CxQp *qp)
+{
+    if (!qp->migration_refused) {
+        qp->migration_refused = true;
+        cx_qp_raise(qp, CX_EVENT_MIGRATION_FAILED);
+    }
+}
+
 /*
  * Each side clears MigReq once it holds an alternate path, and is armed when it
  * sees that the other has.  A set bit then means that the peer has moved.
@@ -98,7 +107,7 @@ bool cx_path_accept(CxQp *qp, unsigned port, const IbPacket *packet)
     } else if (state == MIGRATION_ARMED && packet->bth.migrated &&
                qp->has_alternate_path) {
         if (!on_alternate_path(qp, port, packet)) {
-            cx_qp_raise(qp, CX_EVENT_MIGRATION_FAILED);
+            refuse_migration(qp);
             return false;
         }
         cx_path_migrate(qp);

@@ -131,7 +131,7 @@ struct CxQp {
     uint8_t context[QPC_BYTES]; /* the fields that transitions have taken */
     CxKeyUser user;
     bool moved_by_card; /* since the last transition that software made */
-    bool has_alternate_path;
+    bool has_alternate_path, migration_refused;
     bool drained_event_due;
 
     CxBuffer buffer;

@@ -370,6 +370,7 @@ CxStatus cx_qp_update(CxQp *qp, const uint8_t *context, uint32_t fields)
 
     if (fields & QP_MASK_ALTERNATE_PATH) {
         qp->has_alternate_path = true;
+        qp->migration_refused = false;
     }
     if (!migrated && cx_qpc(qp, QPC_MIGRATION) == MIGRATION_MIGRATED) {
         cx_path_migrate(qp);
