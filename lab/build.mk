@@ -90,6 +90,18 @@ $(eval $(call program,connectx-switch,$(wildcard model/switch/*.c),build/model.a
 $(foreach source,$(wildcard bench/*.c tests/compare/*.c),\
 	$(eval $(call program,$(basename $(notdir $(source))),$(source),build/verbs.a,$(RDMA_LIBS))))
 
+# The model's tests, with a copy of it built under the sanitizers
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+MODEL_TESTS := $(MODEL) $(wildcard tests/model/*.c)
+build/obj/sanitized/%.o: %.c lab/build.mk
+	mkdir -p $(@D)
+	$(CC) $(CFLAGS) -O1 $(SANITIZE) -Wno-missing-field-initializers -Imodel \
+		-MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.new
+	$(publish)
+build/obj/tests/model/%: INCLUDES := -Imodel
+build/bin/model-test: $(call objects,$(MODEL_TESTS:%=sanitized/%)) $(call directories,$(MODEL_TESTS))
+build/bin/model-test: LIBS := $(SANITIZE)
+
 # The kernel and its initramfs
 
 OUT := build/$(KERNEL)

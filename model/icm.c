@@ -2,6 +2,7 @@
 /* ICM: its size, the pages behind it, and where the tables lie in it. */
 #include "icm.h"
 #include "pages.h"
+#include "port.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -409,6 +410,14 @@ static CxStatus unmap_icm(CxCard *card, CxCmd *cmd)
  */
 void cx_icm_close(CxCard *card)
 {
+    const CxPort *port;
+
+    for (unsigned number = 1; (port = cx_port_get(card, number)); number++) {
+        if (cx_port_is_open(port)) {
+            snprintf(card->icm->abandoned, sizeof(card->icm->abandoned),
+                     "port %u", number);
+        }
+    }
     for (CxKind kind = CX_KINDS; kind-- > 0;) {
         uint32_t number = 0;
 

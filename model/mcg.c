@@ -147,12 +147,15 @@ static CxStatus check_mode(CxCard *card)
 
 static CxStatus check_index(CxCard *card, uint32_t index)
 {
+    CxStatus status;
+
     if (index >= CX_BIT(card->hca.log_mcg_entries)) {
         return cx_refuse(card, CX_BAD_INDEX, "C51",
                          "the table has only 2^%u entries",
                          card->hca.log_mcg_entries);
     }
-    return check_mode(card);
+    status = check_mode(card);
+    return status ? status : cx_mcg_entry_check(card, index);
 }
 
 static CxStatus check_entry(CxCard *card, uint32_t index, const uint8_t *entry)

@@ -341,6 +341,8 @@ static void init_express(PCIDevice *pci, const CxPciIdentity *identity)
     pcie_ari_init(pci, CAP_ARI);
     pcie_dev_ser_num_init(pci, CAP_SERIAL, identity->serial_number);
     if (identity->gen3) {
+        pci_set_long(cap + PCI_EXP_LNKCAP2, PCI_EXP_LNKCAP2_SLS_2_5GB |
+                     PCI_EXP_LNKCAP2_SLS_5_0GB | PCI_EXP_LNKCAP2_SLS_8_0GB);
         pcie_cap_flr_init(pci);
         pcie_aer_init(pci, PCI_ERR_VER, CAP_AER, PCI_ERR_SIZEOF, &error_abort);
     }
