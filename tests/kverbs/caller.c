@@ -74,6 +74,27 @@ static int dealloc_pd(void *pd)
 	return -ib_dealloc_pd_user(pd, NULL);
 }
 
+static int dereg_dma_region(void *object)
+{
+	struct ib_mr *mr = object;
+
+	return -mr->device->ops.dereg_mr(mr, NULL);
+}
+
+/* As the core makes a PD's global key, but allowing atomics too. */
+static u32 create_dma_key(struct ib_pd *pd)
+{
+	int access = IB_ACCESS_LOCAL_WRITE | REMOTE_ACCESS;
+	struct ib_mr *mr = or_errno(pd->device->ops.get_dma_mr(pd, access));
+
+	CHECK_MADE(mr);
+	mr->device = pd->device;
+	mr->pd = pd;
+	mr->type = IB_MR_TYPE_DMA;
+	defer(dereg_dma_region, mr);
+	return mr->rkey;
+}
+
 void caller_open_card(struct card *card)
 {
 	card->context = ib_device_get_by_name(card->name, RDMA_DRIVER_UNKNOWN);
@@ -81,11 +102,10 @@ void caller_open_card(struct card *card)
 	defer(put_card, card->context);
 	card->limits = card->context->attrs;
 	card->max_sge = min(card->limits.max_send_sge, card->limits.max_recv_sge);
-
-	/* The global key is a DMA region, which nothing else would test. */
-	card->pd = or_errno(ib_alloc_pd(card->context, IB_PD_UNSAFE_GLOBAL_RKEY));
+	card->pd = or_errno(ib_alloc_pd(card->context, 0));
 	CHECK_MADE(card->pd);
 	defer(dealloc_pd, card->pd);
+	card->dma_rkey = create_dma_key(card->pd);
 }
 
 static int unmap_buffer(void *object)
@@ -109,7 +129,7 @@ void caller_map_buffer(struct card *card, struct buffer *buffer)
 	defer(unmap_buffer, mapping);
 	buffer->addr = mapping->dma;
 	buffer->lkey = card->pd->local_dma_lkey;
-	buffer->rkey = card->pd->unsafe_global_rkey;
+	buffer->rkey = card->dma_rkey;
 }
 
 static void report(int type, const void *object)

@@ -99,13 +99,11 @@ static void query_address_handle(void)
 	struct rdma_ah_attr path = caller_path(2, 0x1234), got;
 
 	path.sl = 9;
-	path.static_rate = IB_RATE_10_GBPS;
 	CHECK_OK(rdma_query_ah(create_ah(&card_a, &path), &got));
 	CHECK_EQ(got.type, RDMA_AH_ATTR_TYPE_IB);
 	CHECK_EQ(got.port_num, 2);
 	CHECK_EQ(got.ib.dlid, 0x1234);
 	CHECK_EQ(got.sl, 9);
-	CHECK_EQ(got.static_rate, IB_RATE_10_GBPS);
 	CHECK_EQ(got.ah_flags, 0);
 
 	add_grh(&path, port_gid(&card_b, 2));

@@ -11,7 +11,7 @@ REAL_DEVICE = {
     "max_mr_size": "0xffffffffffffffff", "atomic_cap": "ATOMIC_HCA (1)", "max_pkeys": "128",
     "local_ca_ack_delay": "15", "max_sge": "32", "max_sge_rd": "30", "max_srq_sge": "31",
     "max_srq_wr": "16383", "max_qp_rd_atom": "16", "max_qp_init_rd_atom": "128",
-    "hca_core_clock": "427000kHZ", "completion_timestamp_mask": "0x0000ffffffffffff",
+    "hca_core_clock": "427000kHZ", "completion timestamp_mask": "0x0000ffffffffffff",
 }
 REAL_PORT = {
     "state": "PORT_ACTIVE (4)", "phys_state": "LINK_UP (5)", "link_layer": "InfiniBand",

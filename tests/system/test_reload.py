@@ -11,7 +11,7 @@ pytestmark = pytest.mark.guest(driver="none", kernel="debug")
 WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals",
         "user.region.reregister_translation", "user.xrc.every_operation",
         "user.window.holds_its_region", "user.cq.resize_refused", "kernel.cq.resize_gives_room",
-        "kernel.srq.free_list", "kernel.fastreg.local_invalidate", "kernel.multicast.joining_twice"]
+        "kernel.srq.free_list", "kernel.fastreg.local_invalidate", "kernel.multicast.many_groups"]
 
 
 @pytest.mark.parametrize("driver", ["hermon", pytest.param("mlx4", marks=pytest.mark.sweep)])

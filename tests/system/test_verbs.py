@@ -20,12 +20,12 @@ HERMON_ONLY = {
     "*.qp.values_too_wide": "mlx4 lets such a value spill into the next field",
     "user.abi.short_data": "mlx4 reads past the end of the request",
     "user.abi.misaligned_memory": "mlx4 hands a misaligned address to the card",
-    "user.abi.clock_is_read_only": "mlx4 lets a process write to the clock's page of registers",
+    "user.region.*any_iova": "mlx4 chooses the page size by the address, and ignores the IOVA",
     "user.region.iova_wraps": "mlx4 registers a region that runs past the last address",
 }
 SETTINGS = {
     "kernel.resize.*": ("/sys/module/hermon/parameters/srq_headroom", 4),
-    "user.region.huge_pages": ("/proc/sys/vm/nr_hugepages", 2),
+    "user.region.huge_pages*": ("/proc/sys/vm/nr_hugepages", 2),
 }
 
 ALL = cases.find_all()

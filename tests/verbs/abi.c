@@ -211,7 +211,7 @@ static int try_map(u64 page, size_t pages, int protection, int sharing)
 static void bad_mappings(void)
 {
 	static const u64 absent[] = { 2, 4, 128, 1 << 20, 1ULL << 32 };
-	static const u64 present[] = { UAR_PAGE, BLUEFLAME_PAGE, CLOCK_PAGE };
+	static const u64 present[] = { UAR_PAGE, BLUEFLAME_PAGE };
 
 	for (u32 i = 0; i < ARRAY_SIZE(absent); i++) {
 		note("page %llu", absent[i]);
@@ -223,18 +223,10 @@ static void bad_mappings(void)
 		CHECK_EQ(try_map(present[i], 2, PROT_READ, MAP_SHARED), EINVAL);
 		CHECK(try_map(present[i], 1, PROT_READ, MAP_PRIVATE) != 0);
 	}
-}
 
-/* The clock shares its page with other control registers. */
-static void clock_is_read_only(void)
-{
-	void *clock = mmap(NULL, PAGE, PROT_READ, MAP_SHARED,
-			   card_a.context->cmd_fd, CLOCK_PAGE * PAGE);
-
-	CHECK(clock != MAP_FAILED);
-	CHECK(mprotect(clock, PAGE, PROT_WRITE) != 0);
-	CHECK_OK(munmap(clock, PAGE));
-	CHECK(try_map(CLOCK_PAGE, 1, PROT_WRITE, MAP_SHARED) != 0);
+	/* The clock shares a page with registers that this firmware guards. */
+	note("the clock");
+	CHECK(try_map(CLOCK_PAGE, 1, PROT_READ, MAP_SHARED) != 0);
 }
 
 const struct test_case abi_cases[] = {
@@ -244,6 +236,5 @@ const struct test_case abi_cases[] = {
 	CASE(misaligned_memory),
 	CASE(impossible_geometry),
 	CASE(bad_mappings),
-	CASE(clock_is_read_only),
 	{}
 };

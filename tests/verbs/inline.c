@@ -2,8 +2,8 @@
 /* Inline data. The provider sends a lone inline request by BlueFlame. */
 #include "user.h"
 
-/* The provider grants up to 928, but cannot encode the longest (W17). */
-#define LONGEST_INLINE 912
+/* The provider grants a little more than the longest WQE can hold (W17). */
+#define LONGEST_INLINE (this_case->type == IBV_QPT_UD ? 884U : 912U)
 
 static void every_length(void)
 {

@@ -6,6 +6,7 @@
 
 #define PAGE		4096
 #define HUGE_PAGE	(2 * 1024 * 1024)
+#define HUGE_BYTES	(2 * HUGE_PAGE)
 
 /* Uses all of @part, which is registered, by both keys and in both ways. */
 static void use_part(struct end *near, struct layout part)
@@ -18,28 +19,39 @@ static void use_part(struct end *near, struct layout part)
 	transfer(near->peer, WORK(SEND, .local = part, .remote = other));
 }
 
-static void any_address_length_and_iova(void)
+/* The core has an IOVA keep the address's offset in its page. */
+static void use_parts_at(u64 base, u64 address_bits)
 {
 	static const struct layout parts[] = {
 		{ 0, 1 }, { PAGE - 1, 1 }, { PAGE - 1, 2 }, { 0, PAGE },
 		{ 1, PAGE }, { PAGE, 2 * PAGE + 1 }, { 777, 9 * PAGE + 5 },
 	};
-	/* The core has an IOVA keep the address's offset in its page. */
-	static const u64 bases[] = {
-		0, 0x7000, 0xfffff000, 0x8000000000000000, 0xfffffffffff00000,
-	};
 	struct end *near = PAIR(.bytes = 12 * PAGE);
+	struct buffer *buffer = near->peer->buffer;
 
 	for (u32 i = 0; i < ARRAY_SIZE(parts); i++) {
-		for (u32 j = 0; j < ARRAY_SIZE(bases); j++) {
-			u64 iova = bases[j] + parts[i].offset % PAGE;
+		u64 address = (uintptr_t)buffer->bytes + parts[i].offset;
+		u64 iova = base + (address & address_bits);
 
-			note("%u bytes at %#llx", parts[i].length, iova);
-			register_part(card_b.pd, near->peer->buffer, parts[i],
-				      iova, FULL_ACCESS);
-			use_part(near, parts[i]);
-		}
+		note("%u bytes at %#llx", parts[i].length, iova);
+		register_part(card_b.pd, buffer, parts[i], iova, FULL_ACCESS);
+		use_part(near, parts[i]);
 	}
+}
+
+static void any_address_and_length(void)
+{
+	use_parts_at(0, ~0ULL);
+	use_parts_at(0, ~0U);
+	use_parts_at(0xffffff0000000000, ~0U);
+}
+
+static void any_iova(void)
+{
+	use_parts_at(0, PAGE - 1);
+	use_parts_at(0x7000, PAGE - 1);
+	use_parts_at(0xfffff000, PAGE - 1);
+	use_parts_at(0xfffffffffff00000, PAGE - 1);
 }
 
 static void bounds(void)
@@ -49,8 +61,8 @@ static void bounds(void)
 	};
 	struct end *near = PAIR(), *far = near->peer;
 
-	register_part(card_b.pd, far->buffer, LAYOUT(100, 500), 100,
-		      FULL_ACCESS);
+	register_part(card_b.pd, far->buffer, LAYOUT(100, 500),
+		      far->buffer->addr + 100, FULL_ACCESS);
 	for (u32 i = 0; i < ARRAY_SIZE(outside); i++) {
 		struct layout part = outside[i];
 
@@ -114,24 +126,35 @@ static void stale_key(void)
 	expect_denied(near, WORK(RDMA_WRITE, .local = { 0, 8 }));
 }
 
+static struct end *connect_huge_pages(void)
+{
+	void *pages = map_memory(HUGE_BYTES, MAP_HUGETLB);
+
+	return PAIR(.buffer = shadow_memory(pages, HUGE_BYTES),
+		    .bytes = HUGE_BYTES);
+}
+
 static void huge_pages(void)
 {
-	enum { PAGES = 2, BYTES = PAGES * HUGE_PAGE };
-	struct buffer *huge = shadow_memory(map_memory(BYTES, MAP_HUGETLB), BYTES);
-	struct end *near = PAIR(.buffer = huge, .bytes = BYTES);
-	struct layout middle = { HUGE_PAGE - 70001, 140003 };
+	struct end *near = connect_huge_pages();
 	long before = model_counter("mtt_entries"), cost;
 
-	register_whole(card_b.pd, huge, FULL_ACCESS);
+	register_whole(card_b.pd, near->peer->buffer, FULL_ACCESS);
 	cost = model_counter("mtt_entries") - before;
-	REQUIRE(cost >= 1 && cost <= 2 * PAGES, "%ld translation entries", cost);
-	transfer(near, WORK(RDMA_WRITE, .local = { 0, BYTES }));
+	REQUIRE(cost >= 1 && cost <= 4, "%ld translation entries", cost);
+	transfer(near, WORK(RDMA_WRITE, .local = { 0, HUGE_BYTES }));
+}
 
-	/* The less the IOVA agrees with the address, the smaller the pages. */
+/* The less the IOVA agrees with the address, the smaller the pages must be. */
+static void huge_pages_at_any_iova(void)
+{
+	struct layout middle = { HUGE_PAGE - 70001, 140003 };
+	struct end *near = connect_huge_pages();
+
 	for (u64 shift = HUGE_PAGE; shift >= PAGE; shift /= 8) {
 		note("IOVA shifted by %#llx", shift);
-		register_part(card_b.pd, huge, middle, middle.offset + shift,
-			      FULL_ACCESS);
+		register_part(card_b.pd, near->peer->buffer, middle,
+			      middle.offset + shift, FULL_ACCESS);
 		use_part(near, middle);
 	}
 }
@@ -227,13 +250,15 @@ static void iova_wraps(void)
 }
 
 const struct test_case region_cases[] = {
-	CASE(any_address_length_and_iova),
+	CASE(any_address_and_length),
+	CASE(any_iova),
 	CASE_OF(write_bounds, bounds, RC, RDMA_WRITE),
 	CASE_OF(read_bounds, bounds, RC, RDMA_READ),
 	CASE(rights),
 	CASE(other_domain),
 	CASE(stale_key),
 	CASE(huge_pages),
+	CASE(huge_pages_at_any_iova),
 	CASE(reregister_translation),
 	CASE(reregister_access),
 	CASE(reregister_domain),

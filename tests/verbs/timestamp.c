@@ -1,22 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Completion timestamps, against the card's clock as user space maps it. */
+/* Completion timestamps, against the host's clock. */
 #include "user.h"
+
+#define PAUSE_MS 200
 
 DESTRUCTOR(cq, ibv_destroy_cq)
 
-static u64 read_clock(void)
-{
-	struct ibv_values_ex values = { .comp_mask = IBV_VALUES_MASK_RAW_CLOCK };
-
-	CHECK_OK(ibv_query_rt_values_ex(card_a.context, &values));
-	return values.raw_clock.tv_nsec;
-}
-
-static u64 next_timestamp(struct ibv_cq_ex *cq)
+static u64 stamp_a_write(struct end *near, struct ibv_cq_ex *cq)
 {
 	struct ibv_poll_cq_attr attr = {};
 	u64 stamp;
 
+	post_send(near, WORK(RDMA_WRITE));
 	AWAIT(!ibv_start_poll(cq, &attr), "no completion");
 	CHECK_EQ(cq->status, IBV_WC_SUCCESS);
 	stamp = ibv_wc_read_completion_ts(cq);
@@ -24,7 +19,8 @@ static u64 next_timestamp(struct ibv_cq_ex *cq)
 	return stamp;
 }
 
-static void between_post_and_poll(void)
+/* Two stamps span the pause between them, and no more than the whole case. */
+static void advance_at_the_reported_rate(void)
 {
 	struct ibv_cq_init_attr_ex init = {
 		.cqe = 8,
@@ -32,6 +28,7 @@ static void between_post_and_poll(void)
 	};
 	struct ibv_cq_ex *cq = ibv_create_cq_ex(card_a.context, &init);
 	struct ibv_device_attr_ex attr;
+	u64 start, first, ticks, ms;
 	struct end *near;
 
 	CHECK_MADE(cq);
@@ -39,20 +36,20 @@ static void between_post_and_poll(void)
 	CHECK_OK(ibv_query_device_ex(card_a.context, NULL, &attr));
 	near = PAIR(.send_cq = ibv_cq_ex_to_cq(cq));
 
-	for (int i = 0; i < 20; i++) {
-		u64 mask = attr.completion_timestamp_mask;
-		u64 before = read_clock(), stamp, after;
+	start = caller_now_ms();
+	first = stamp_a_write(near, cq);
+	caller_sleep_us(PAUSE_MS * 1000);
+	ticks = (stamp_a_write(near, cq) - first) & attr.completion_timestamp_mask;
+	CHECK(attr.hca_core_clock != 0);
+	ms = ticks / attr.hca_core_clock;
 
-		post_send(near, WORK(RDMA_WRITE));
-		stamp = next_timestamp(cq);
-		after = read_clock();
-		REQUIRE(after > before && ((stamp - before) & mask) <= after - before,
-			"stamp %#llx is not between %#llx and %#llx", stamp,
-			before, after);
-	}
+	/* The two clocks may disagree by a little. */
+	note("%llu ms by the card", ms);
+	CHECK(ms >= PAUSE_MS * 9 / 10);
+	CHECK(ms <= (caller_now_ms() - start) * 11 / 10);
 }
 
 const struct test_case timestamp_cases[] = {
-	CASE(between_post_and_poll),
+	CASE(advance_at_the_reported_rate),
 	{}
 };

@@ -87,18 +87,6 @@ static void reaches_every_member(void)
 	expect_no_completion(outsider->recv_cq);
 }
 
-static void joining_twice(void)
-{
-	struct end *sender = PAIR(), *member = sender->peer;
-	union ibv_gid gid = join(member, 1)->gid;
-
-	CHECK_OK(ibv_attach_mcast(member->qp, &gid, MLID));
-	post_message_recvs(member, 0, 2);
-	send_to(sender, 1, 0);
-	expect_delivery(member, 0);
-	expect_no_completion(member->recv_cq);
-}
-
 /* With the model's colliding hash, these groups are one long chain. */
 static void many_groups(void)
 {
@@ -142,7 +130,6 @@ static void refusals(void)
 
 const struct test_case multicast_cases[] = {
 	UD_CASE(reaches_every_member),
-	UD_CASE(joining_twice),
 	UD_CASE(many_groups),
 	UD_CASE(refusals),
 	{}

@@ -22,6 +22,7 @@ struct card {
 	struct ibv_pd *pd;
 	struct ibv_device_attr limits;
 	u32 max_sge;
+	u32 dma_rkey;	/* in the kernel: opens all DMA memory to the peer */
 };
 
 extern struct card card_a, card_b;

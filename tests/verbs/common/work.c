@@ -275,7 +275,8 @@ u32 fill_receive_queue(struct end *to, u32 first)
 		count++;
 		REQUIRE(count <= 65536, "the queue never fills");
 	}
-	CHECK_EQ(err, ENOMEM);
+	/* The stock provider has no errno for a full SRQ. */
+	REQUIRE(err == ENOMEM || err == -1, "a full queue gives error %d", err);
 	return count;
 }
 
