@@ -21,12 +21,14 @@ def requested_configs(node):
         fields |= marker.kwargs
     varied = {name: values for name, values in fields.items() if isinstance(values, list)}
     for values in itertools.product(*varied.values()):
-        chosen = fields | dict(zip(varied, values))
+        params = [v if hasattr(v, "marks") else pytest.param(v) for v in values]
+        marks = [mark for param in params for mark in param.marks]
+        chosen = fields | {name: param.values[0] for name, param in zip(varied, params)}
         words = [chosen[name] for name in dict.fromkeys(["driver", "kernel", *varied])]
         label = "-".join("+".join(w) if isinstance(w, tuple) else str(w) for w in words)
         # The debug kernel is there to check hermon; mlx4 is the witness on either.
         spare = "driver" in varied and (chosen["driver"], chosen["kernel"]) == ("mlx4", "debug")
-        yield pytest.param(Config(**chosen), id=label, marks=[pytest.mark.sweep] * spare)
+        yield pytest.param(Config(**chosen), id=label, marks=marks + [pytest.mark.sweep] * spare)
 
 
 def pytest_generate_tests(metafunc):
