@@ -336,7 +336,7 @@ static CxStatus map_icm(CxCard *card, CxCmd *cmd)
 {
     uint64_t aux_pages = cx_pages_count(card, CX_AUX_AREA);
     bool reachable = card->phase == CX_PHASE_OPEN;
-    CxMapBlock blocks[CX_MAX_MAP_BLOCKS];
+    CxMapBlock blocks[CX_MAX_MAP_BLOCKS] = { 0 };
     CxStatus status;
 
     if (aux_pages < card->icm->aux_pages) {

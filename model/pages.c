@@ -213,7 +213,7 @@ bool cx_page_verify(CxCard *card, CxArea area, CxPage *page, size_t offset,
 CxStatus cx_pages_map_opaque(CxCard *card, CxArea area, const CxCmd *cmd)
 {
     uint64_t first = cx_pages_count(card, area);
-    CxMapBlock blocks[CX_MAX_MAP_BLOCKS];
+    CxMapBlock blocks[CX_MAX_MAP_BLOCKS] = { 0 };
     CxStatus status = cx_pages_parse(card, area, cmd, blocks);
 
     if (status) {
