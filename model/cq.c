@@ -238,6 +238,7 @@ static CxStatus hw2sw_cq(CxCard *card, CxCmd *cmd)
     if (cmd->op_mod == HW2SW_NO_OUTPUT) {
         cmd->out_bytes = 0;
     }
+    cx_timer_expire(card, &cq->event); /* C36: read after the CQ is gone */
     describe(cq, cmd->out);
     cq_free(cq);
     return CX_OK;
@@ -261,7 +262,8 @@ static CxStatus resize(CxCq *cq, const uint8_t *context)
         return CX_BAD_SIZE;
     }
     cx_cqe_init(card, cqe, false, CQE_OP_RESIZE);
-    cx_put(cqe, CQE_QPN, 0); /* a reserved QP: no clean-up takes it for its own */
+    /* Reserved numbers, so that no queue's clean-up takes it for its own. */
+    cx_put(cqe, CQE_QPN, 0);
     cx_put(cqe, CQE_SOURCE_QPN, 0);
     cx_cq_write(cq, cqe);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Unreliable datagrams: sending from UD QPs; receiving on those, QP0 and QP1. */
+/* Datagrams: sending from UD QPs, and receiving on those, QP0 and QP1. */
 #include <string.h>
 
 #include "offload.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Stores to a UAR page and to its BlueFlame page, put together into doorbells. */
+/* Stores to a UAR page or its BlueFlame page, put together into doorbells. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -52,6 +52,12 @@ static CxSyndrome parse(CxQp *qp, const CxSendWqe *wqe, const uint8_t *frame,
     return check_routing(qp, wqe->raw, packet);
 }
 
+static unsigned port_flags(const uint8_t *ctrl)
+{
+    return (cx_get(ctrl, MLX_VL15) ? CX_PORT_SEND_VL15 : 0) |
+           (cx_get(ctrl, CTRL_LOOPBACK) ? CX_PORT_SEND_LOOPBACK : 0);
+}
+
 CxSyndrome cx_mlx_send(CxQp *qp, const CxSendWqe *wqe)
 {
     size_t bytes = wqe->sgl.bytes;
@@ -77,8 +83,6 @@ CxSyndrome cx_mlx_send(CxQp *qp, const CxSendWqe *wqe)
     if (!cx_get(wqe->raw, MLX_KEEP_SLID)) {
         packet.lrh.slid = cx_port_lid(cx_qp_port(qp), packet.lrh.slid);
     }
-    cx_qp_transmit(qp, &packet,
-                   (cx_get(wqe->raw, MLX_VL15) ? CX_PORT_SEND_VL15 : 0) |
-                   (cx_get(wqe->raw, CTRL_LOOPBACK) ? CX_PORT_SEND_LOOPBACK : 0));
+    cx_qp_transmit(qp, &packet, port_flags(wqe->raw));
     return SYNDROME_NONE;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A QP's life: how it is found, woken, failed and freed, and what reaches it. */
+/* A QP's life: finding, waking, failing and freeing it; what reaches it. */
 #include <stdarg.h>
 #include <stdlib.h>
 

@@ -86,7 +86,7 @@ typedef struct CxRequester {
 
 /* The answer to a read or an atomic, until its last packet has left. */
 typedef struct CxResponse {
-    TAILQ_ENTRY(CxResponse) link;
+    STAILQ_ENTRY(CxResponse) link;
     bool atomic, duplicate, begun;
     uint32_t psn, msn;
     CxKeyUser user;
@@ -111,7 +111,7 @@ typedef struct CxResponder {
     uint64_t write_addr;
     uint32_t write_rkey, write_bytes;
 
-    TAILQ_HEAD(CxResponses, CxResponse) responses;
+    STAILQ_HEAD(, CxResponse) responses;
     unsigned fresh_responses, duplicate_responses;
     CxAtomicLog *atomics;
 
@@ -245,8 +245,8 @@ CxStatus cx_qp_update(CxQp *qp, const uint8_t *context, uint32_t fields);
 void cx_qp_describe(const CxQp *qp, uint8_t *context);
 
 /* doorbell.c */
-void cx_uar_add_qp(CxCard *card, uint32_t uar);
-void cx_uar_remove_qp(CxCard *card, uint32_t uar);
+void cx_uar_add_qp(CxCard *card, uint32_t index);
+void cx_uar_remove_qp(CxCard *card, uint32_t index);
 void cx_uars_free(CxCard *card);
 
 /* sq.c */

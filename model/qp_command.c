@@ -219,6 +219,9 @@ static CxStatus to_reset(CxCard *card, CxCmd *cmd)
     if (cmd->op_mod & RESET_NO_OUTPUT) {
         cmd->out_bytes = 0;
     }
+    if (qp->srq) {
+        cx_timer_expire(card, &qp->rq.poll); /* C36: a last-WQE event */
+    }
     cx_qp_describe(qp, cmd->out + QP_MAILBOX_CONTEXT);
     cx_qp_free(qp);
     return CX_OK;

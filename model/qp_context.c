@@ -270,7 +270,7 @@ CxStatus cx_qp_create(CxCard *card, uint32_t qpn, const uint8_t *context,
     qp->user = (CxKeyUser){ cx_qpc(qp, QPC_PD), qpn,
                             cx_qpc(qp, QPC_RESERVED_LKEY) };
     STAILQ_INIT(&qp->sq.wqes);
-    TAILQ_INIT(&qp->responder.responses);
+    STAILQ_INIT(&qp->responder.responses);
     cx_uar_add_qp(card, cx_qpc(qp, QPC_UAR));
 
     status = claim_resources(qp);

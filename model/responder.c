@@ -16,7 +16,7 @@ typedef struct Request {
     CxKeyUser user;
 } Request;
 
-/* D44: under XRC the packet names the SRQ, whose PD then stands for the QP's. */
+/* D44: under XRC the packet names the SRQ, whose PD stands for the QP's. */
 static bool resolve(CxQp *qp, const IbPacket *packet, Request *request)
 {
     *request = (Request){ packet, ib_opcode_traits(packet->bth.opcode), qp->srq,
@@ -268,7 +268,7 @@ static CxRejection execute(CxQp *qp, const IbPacket *packet)
     return ACCEPTED;
 }
 
-/* UC: a gap, or anything that the peer did wrong, silently loses the message. */
+/* UC: a gap, or any mistake of the peer's, silently loses the message. */
 static void receive_unreliable(CxQp *qp, const IbPacket *packet)
 {
     CxResponder *responder = &qp->responder;

@@ -35,9 +35,11 @@ static uint8_t credits(const CxQp *qp)
     return 2 * log + (waiting >> (log - 1) & 1);
 }
 
-static void drop(CxResponder *responder, CxResponse *response)
+static void drop_first(CxResponder *responder)
 {
-    TAILQ_REMOVE(&responder->responses, response, link);
+    CxResponse *response = STAILQ_FIRST(&responder->responses);
+
+    STAILQ_REMOVE_HEAD(&responder->responses, link);
     if (response->duplicate) {
         responder->duplicate_responses--;
     } else {
@@ -48,13 +50,8 @@ static void drop(CxResponder *responder, CxResponse *response)
 
 static void drop_all(CxResponder *responder)
 {
-    CxResponse *response = TAILQ_FIRST(&responder->responses);
-
-    while (response) {
-        CxResponse *next = TAILQ_NEXT(response, link);
-
-        drop(responder, response);
-        response = next;
+    while (!STAILQ_EMPTY(&responder->responses)) {
+        drop_first(responder);
     }
 }
 
@@ -90,7 +87,7 @@ static void send_ack_if_next(CxQp *qp)
     CxResponder *responder = &qp->responder;
     IbPacket packet = { .bth.psn = responder->ack_psn };
 
-    if (!responder->ack_due || !TAILQ_EMPTY(&responder->responses)) {
+    if (!responder->ack_due || !STAILQ_EMPTY(&responder->responses)) {
         return;
     }
     responder->ack_due = false;
@@ -139,15 +136,19 @@ static uint32_t last_psn(const CxQp *qp, const CxResponse *response)
 /* A requester that goes back to @psn will ask again for all that follows. */
 static void drop_from(CxQp *qp, uint32_t psn)
 {
-    CxResponse *response = TAILQ_FIRST(&qp->responder.responses);
+    CxResponder *responder = &qp->responder;
+    unsigned count =
+        responder->fresh_responses + responder->duplicate_responses;
 
-    while (response) {
-        CxResponse *next = TAILQ_NEXT(response, link);
+    while (count--) {
+        CxResponse *response = STAILQ_FIRST(&responder->responses);
 
-        if (!cx_psn_before(last_psn(qp, response), psn)) {
-            drop(&qp->responder, response);
+        if (cx_psn_before(last_psn(qp, response), psn)) {
+            STAILQ_REMOVE_HEAD(&responder->responses, link);
+            STAILQ_INSERT_TAIL(&responder->responses, response, link);
+        } else {
+            drop_first(responder);
         }
-        response = next;
     }
 }
 
@@ -169,7 +170,7 @@ static void queue_response(CxQp *qp, CxResponse response)
     }
     queued = cx_alloc(sizeof(*queued));
     *queued = response;
-    TAILQ_INSERT_TAIL(&responder->responses, queued, link);
+    STAILQ_INSERT_TAIL(&responder->responses, queued, link);
     cx_qp_wake(qp);
 }
 
@@ -257,14 +258,14 @@ static void send_response_packet(CxQp *qp, CxResponse *response)
     response->addr += bytes;
     response->bytes -= bytes;
     if (!response->bytes) {
-        drop(&qp->responder, response);
+        drop_first(&qp->responder);
     }
 }
 
 void cx_responses_work(CxQp *qp)
 {
     for (unsigned budget = QP_WORK_BUDGET; budget; budget--) {
-        CxResponse *response = TAILQ_FIRST(&qp->responder.responses);
+        CxResponse *response = STAILQ_FIRST(&qp->responder.responses);
 
         if (!response || !cx_qp_may_transmit(qp)) {
             send_ack_if_next(qp);

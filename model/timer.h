@@ -42,6 +42,15 @@ static inline bool cx_timer_pending(const CxTimer *timer)
     return timer->slot != 0;
 }
 
+/* Runs a pending timer now. */
+static inline void cx_timer_expire(CxCard *card, CxTimer *timer)
+{
+    if (cx_timer_pending(timer)) {
+        cx_timer_stop(card, timer);
+        timer->fn(card, timer);
+    }
+}
+
 /* A number below @bound, which is not 0. */
 uint32_t cx_random(CxCard *card, uint32_t bound);
 /* True once in @n times, to pick an awkward path; never on a prompt card. */

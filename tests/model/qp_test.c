@@ -45,7 +45,8 @@ TEST(qp, path_is_checked)
     CHECK_EQ(qp_init(qp), CX_OK);
     expect_rtr_refusal(qp, QPC_PRIMARY(PATH_SCHEDULE), 0x40, "C45");
     expect_rtr_refusal(qp, QPC_MTU, 0, "C45");
-    expect_rtr_refusal(qp, QPC_LOG_RESPONDER_DEPTH, LOG_RDMARC_PER_QP + 1, "C45");
+    expect_rtr_refusal(qp, QPC_LOG_RESPONDER_DEPTH, LOG_RDMARC_PER_QP + 1,
+                       "C45");
     CHECK_EQ(qp_modify(qp, OP_INIT2RTR, 0), CX_OK);
 }
 

@@ -165,7 +165,8 @@ TEST(sq, doorbell_belongs_to_one_uar)
     rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + 0x18, 0, 4);
     CHECK_VIOLATIONS(rig, "C1");
     expect_no_cqe(qp->send_cq);
-    rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + 0x10, qp->number << 8, 8);
+    rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + 0x10, qp->number << 8,
+              8);
     expect_cqe(qp->send_cq, SYNDROME_NONE);
 }
 
@@ -204,7 +205,8 @@ TEST(sq, blueflame_rings_for_earlier_wqes_too)
     sq_write(qp, wqe_new(WQE_NOP));
     flame(qp, HALF_BYTES);
     for (unsigned i = 0; i < 3; i++) {
-        CHECK_EQ(cx_get(expect_cqe(qp->send_cq, SYNDROME_NONE), CQE_WQE_INDEX), i);
+        CHECK_EQ(cx_get(expect_cqe(qp->send_cq, SYNDROME_NONE), CQE_WQE_INDEX),
+                 i);
     }
     expect_no_cqe(qp->send_cq);
     CHECK_EQ(rig_counter(qp->node->rig, "tolerated.W4"), 1);

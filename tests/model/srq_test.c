@@ -133,7 +133,8 @@ TEST(srq, limit_fires_once)
     Rig *rig = srq->node->rig;
     Qp *qp = sender_to(srq);
 
-    CHECK_REFUSED(rig, command_immediate(rig, OP_ARM_SRQ, srq->number, SRQ_SLOTS),
+    CHECK_REFUSED(rig,
+                  command_immediate(rig, OP_ARM_SRQ, srq->number, SRQ_SLOTS),
                   CX_BAD_PARAM, "C50");
     post(srq, 4);
     CHECK_EQ(command_immediate(rig, OP_ARM_SRQ, srq->number, 3), CX_OK);
@@ -160,6 +161,15 @@ TEST(srq, failed_qp_leaves_its_slots_and_says_so)
     CHECK_EQ(deliver(b), 0);
     CHECK_REFUSED(rig, command(rig, OP_HW2SW_SRQ, 1, srq->number),
                   CX_BAD_OWNERSHIP, "C29");
+}
+
+TEST(srq, last_wqe_event_can_outlive_its_qp)
+{
+    Srq *srq = srq_create(node_open(""));
+    Qp *far = sender_to(srq)->peer;
+
+    CHECK_EQ(command(srq->node->rig, OP_2RST, 1, far->number), CX_OK);
+    expect_event(srq->node, CX_EVENT_LAST_WQE, far->number);
 }
 
 static Srq *xrc_srq(Cq *cq, unsigned domain)
