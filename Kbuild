@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+# Outside a kernel tree there is no Kconfig to set this.
+ifneq ($(KBUILD_EXTMOD),)
+CONFIG_INFINIBAND_HERMON := m
+endif
+
+obj-$(CONFIG_INFINIBAND_HERMON) += hermon.o
+ccflags-y += -I$(src)/include
+
+hermon-y := \
+	hermon_ah.o hermon_area.o hermon_buf.o hermon_bus.o hermon_caps.o \
+	hermon_cmd.o hermon_cmd_names.o hermon_cq.o hermon_cq_ring.o \
+	hermon_devlink.o hermon_eq.o hermon_event.o hermon_fw.o \
+	hermon_health.o hermon_icm.o hermon_irq.o hermon_mad.o hermon_main.o \
+	hermon_mcg.o hermon_mr.o hermon_mtt.o hermon_pd.o hermon_poll.o \
+	hermon_port.o hermon_post.o hermon_profile.o hermon_qp.o \
+	hermon_qp_context.o hermon_qp_state.o hermon_rsrc.o hermon_special.o \
+	hermon_srq.o hermon_stats.o hermon_uctx.o hermon_verbs.o

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/**
+ * DOC: ICM
+ *
+ * The card keeps its contexts in tables in a virtual space, ICM, and the host
+ * backs the parts in use, a chunk at a time. Each table keeps its lowest idle
+ * chunk, so an object that comes and goes at a chunk's edge costs no commands.
+ */
+
+#include "hermon.h"
+
+#define HERMON_CHUNK_BYTES_LOG2		max(16, PAGE_SHIFT)
+
+/* A region can take many entries at once. */
+#define HERMON_MTT_CHUNK_BYTES_LOG2	max(18, PAGE_SHIFT)
+
+/* More than any card asks for: a map of 512 GiB would need it. */
+#define HERMON_MAX_AUX_PAGES		(SZ_1G / HERMON_PAGE_BYTES)
+
+static u32 hermon_chunk_of(const struct hermon_table *table, u32 entry)
+{
+	return entry >> (table->chunk_log2 - table->plan->entry_log2);
+}
+
+static u64 hermon_chunk_address(const struct hermon_table *table, u32 index)
+{
+	return table->plan->base + ((u64)index << table->chunk_log2);
+}
+
+static void hermon_chunk_destroy(struct hermon_dev *dev,
+				 struct hermon_table *table,
+				 struct hermon_chunk *chunk)
+{
+	xa_erase(&table->chunks, chunk->index);
+	hermon_loan_end(dev, &chunk->loan, HERMON_OP_UNMAP_ICM,
+			hermon_chunk_address(table, chunk->index));
+	kfree(chunk);
+}
+
+static int hermon_chunk_create(struct hermon_dev *dev,
+			       struct hermon_table *table, u32 index)
+{
+	size_t bytes = min(table->plan->bytes, BIT_ULL(table->chunk_log2));
+	struct hermon_chunk *chunk;
+	int err;
+
+	chunk = kzalloc(sizeof(*chunk), GFP_KERNEL);
+	if (!chunk)
+		return -ENOMEM;
+	chunk->index = index;
+	chunk->users = 1;
+
+	err = xa_insert(&table->chunks, index, chunk, GFP_KERNEL) ?:
+	      hermon_loan_make(dev, &chunk->loan, HERMON_OP_MAP_ICM,
+			       hermon_chunk_address(table, index), bytes);
+	if (err)
+		hermon_chunk_destroy(dev, table, chunk);
+	return err;
+}
+
+static int hermon_chunk_get(struct hermon_dev *dev, struct hermon_table *table,
+			    u32 index)
+{
+	struct hermon_chunk *chunk = xa_load(&table->chunks, index);
+
+	lockdep_assert_held(&table->lock);
+	if (!chunk)
+		return hermon_chunk_create(dev, table, index);
+
+	if (chunk == table->idle)
+		table->idle = NULL;
+	chunk->users++;
+	return 0;
+}
+
+static void hermon_chunk_put(struct hermon_dev *dev, struct hermon_table *table,
+			     u32 index)
+{
+	struct hermon_chunk *chunk = xa_load(&table->chunks, index);
+
+	lockdep_assert_held(&table->lock);
+	if (--chunk->users)
+		return;
+
+	if (!table->idle || index < table->idle->index)
+		swap(chunk, table->idle);
+	if (chunk)
+		hermon_chunk_destroy(dev, table, chunk);
+}
+
+/**
+ * hermon_icm_get() - back entries of a table until hermon_icm_put()
+ * @dev: the card
+ * @id: the table
+ * @first: the first entry
+ * @count: how many; at least one
+ *
+ * Context: Sleeps.
+ * Return: 0, or an errno with nothing held.
+ */
+int hermon_icm_get(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
+		   u32 count)
+{
+	struct hermon_table *table = &dev->tables[id];
+	u32 last = hermon_chunk_of(table, first + count - 1);
+	u32 start = hermon_chunk_of(table, first);
+
+	guard(mutex)(&table->lock);
+	for (u32 index = start; index <= last; index++) {
+		int err = hermon_chunk_get(dev, table, index);
+
+		if (err) {
+			while (index-- > start)
+				hermon_chunk_put(dev, table, index);
+			return err;
+		}
+	}
+	return 0;
+}
+
+void hermon_icm_put(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
+		    u32 count)
+{
+	struct hermon_table *table = &dev->tables[id];
+	u32 last = hermon_chunk_of(table, first + count - 1);
+
+	guard(mutex)(&table->lock);
+	for (u32 index = hermon_chunk_of(table, first); index <= last; index++)
+		hermon_chunk_put(dev, table, index);
+}
+
+/* An entry that the caller holds. Its neighbours follow, to the page's end. */
+void *hermon_icm_entry(struct hermon_dev *dev, enum hermon_table_id id,
+		       u32 index)
+{
+	struct hermon_table *table = &dev->tables[id];
+	u64 offset = (u64)index << table->plan->entry_log2;
+	struct hermon_chunk *chunk;
+
+	chunk = xa_load(&table->chunks, hermon_chunk_of(table, index));
+	return hermon_area_at(&chunk->loan.area,
+			      offset & (BIT(table->chunk_log2) - 1));
+}
+
+void hermon_icm_init_tables(struct hermon_dev *dev)
+{
+	for (int id = 0; id < HERMON_TABLES; id++) {
+		struct hermon_table *table = &dev->tables[id];
+
+		mutex_init(&table->lock);
+		xa_init(&table->chunks);
+		table->plan = &dev->profile.tables[id];
+		table->chunk_log2 = id == HERMON_TABLE_MTT ?
+					    HERMON_MTT_CHUNK_BYTES_LOG2 :
+					    HERMON_CHUNK_BYTES_LOG2;
+	}
+}
+
+/* The pages in which the card keeps its own translation of ICM */
+static int hermon_icm_lend_aux(struct hermon_dev *dev)
+{
+	struct hermon_cmd set_size = {
+		.opcode = HERMON_OP_SET_ICM_SIZE,
+		.immediate = dev->profile.icm_bytes,
+	};
+	int err;
+
+	err = hermon_cmd_run(dev, &set_size);
+	if (err)
+		return err;
+
+	if (set_size.result > HERMON_MAX_AUX_PAGES) {
+		hermon_err(dev, "firmware asks for %llu auxiliary pages\n",
+			   set_size.result);
+		return -ENODEV;
+	}
+	return hermon_loan_make(dev, &dev->aux_area, HERMON_OP_MAP_ICM_AUX, 0,
+				set_size.result << HERMON_PAGE_LOG2);
+}
+
+void hermon_icm_stop(struct hermon_dev *dev)
+{
+	for (int id = 0; id < HERMON_TABLES; id++) {
+		struct hermon_table *table = &dev->tables[id];
+		struct hermon_chunk *chunk;
+		unsigned long index;
+
+		xa_for_each(&table->chunks, index, chunk)
+			hermon_chunk_destroy(dev, table, chunk);
+		table->idle = NULL;
+	}
+	hermon_loan_end(dev, &dev->aux_area, HERMON_OP_UNMAP_ICM_AUX, 0);
+}
+
+int hermon_icm_start(struct hermon_dev *dev)
+{
+	int err;
+
+	hermon_icm_init_tables(dev);
+	err = hermon_icm_lend_aux(dev);
+	for (int id = 0; id < HERMON_TABLES && !err; id++)
+		err = hermon_icm_get(dev, id, 0, dev->profile.tables[id].fixed);
+
+	if (err)
+		hermon_icm_stop(dev);
+	return err;
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/**
+ * DOC: Life of a card
+ *
+ * Bringing a card up is one list of steps. Taking it down is the same list
+ * backwards, from the end or from the step that failed. Probe, removal and
+ * devlink's reload all go through it.
+ */
+
+#include <linux/module.h>
+#include <linux/pci.h>
+
+#include "hermon_devlink.h"
+#include "hermon_uctx.h"
+#include "hermon_verbs.h"
+
+/* A step that fails has undone its own part. Undoing cannot fail. */
+struct hermon_step {
+	const char *what;
+	int (*start)(struct hermon_dev *dev);
+	void (*stop)(struct hermon_dev *dev);
+};
+
+static const struct hermon_step hermon_steps[] = {
+	{ "claim the card", hermon_bus_claim, hermon_bus_release },
+	{ "reset the card", hermon_bus_start, hermon_bus_stop },
+	{ "set up commands", hermon_cmd_init, hermon_cmd_fini },
+	{ "identify firmware", hermon_caps_query_fw },
+	{ "start firmware", hermon_fw_start, hermon_fw_stop },
+	{ "read capabilities", hermon_caps_query },
+	{ "size the tables", hermon_profile_plan },
+	{ "back the tables", hermon_icm_start, hermon_icm_stop },
+	{ "start the adapter", hermon_hca_start, hermon_hca_stop },
+	{ "query the adapter", hermon_caps_query_running },
+	{ "set up object numbers", hermon_pools_init, hermon_pools_fini },
+	{ "set up translation", hermon_mtt_init, hermon_mtt_fini },
+	{ "set up doorbell records", hermon_records_init, hermon_records_fini },
+	{ "map the doorbells", hermon_uars_map, hermon_uars_unmap },
+	{ "set up multicast", hermon_mcg_init, hermon_mcg_fini },
+	{ "set up management", hermon_mad_start },
+	{ "watch for errors", hermon_health_start, hermon_health_stop },
+	{ "start interrupts", hermon_irq_start, hermon_irq_stop },
+	{ "place QP0 and QP1", hermon_special_qps_start, hermon_special_qps_stop },
+	{ "configure the ports", hermon_ports_start },
+	{ "serve events", hermon_events_start, hermon_events_stop },
+	{ "register the device", hermon_verbs_register, hermon_verbs_unregister },
+	{ "open QP0 and QP1", hermon_mad_open_traps, hermon_mad_close_traps },
+};
+
+static void hermon_undo_steps(struct hermon_dev *dev, size_t done)
+{
+	while (done--)
+		if (hermon_steps[done].stop)
+			hermon_steps[done].stop(dev);
+}
+
+static int hermon_do_steps(struct hermon_dev *dev)
+{
+	for (size_t done = 0; done < ARRAY_SIZE(hermon_steps); done++) {
+		int err = hermon_steps[done].start(dev);
+
+		if (err) {
+			hermon_err(dev, "cannot %s: %pe\n", hermon_steps[done].what,
+				   ERR_PTR(err));
+			hermon_undo_steps(dev, done);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static int hermon_up(struct devlink *devlink)
+{
+	struct hermon_function *function = devlink_priv(devlink);
+	char version[IB_FW_VERSION_NAME_MAX];
+	struct hermon_dev *dev;
+	int err;
+
+	dev = ib_alloc_device(hermon_dev, ibdev);
+	if (!dev)
+		return -ENOMEM;
+
+	dev->pdev = function->pdev;
+	dev->dma_dev = &dev->pdev->dev;
+	hermon_devlink_read_sizes(devlink, dev->profile.sizes);
+	hermon_health_init(dev);
+	hermon_events_init(dev);
+	hermon_uars_init(dev);
+	hermon_ports_init(dev);
+
+	err = hermon_do_steps(dev);
+	if (err) {
+		ib_dealloc_device(&dev->ibdev);
+		return err;
+	}
+
+	hermon_caps_show_version(dev, version, sizeof(version));
+	hermon_info(dev, "%s: board %s, firmware %s\n", dev_name(&dev->ibdev.dev),
+		    dev->caps.board_id, version);
+	function->dev = dev;
+	return 0;
+}
+
+/* A failed reload leaves the function bound, with no device to take down. */
+static void hermon_down(struct hermon_function *function)
+{
+	if (!function->dev)
+		return;
+
+	hermon_undo_steps(function->dev, ARRAY_SIZE(hermon_steps));
+	ib_dealloc_device(&function->dev->ibdev);
+	function->dev = NULL;
+}
+
+static int hermon_reload_down(struct devlink *devlink, bool netns_change,
+			      enum devlink_reload_action action,
+			      enum devlink_reload_limit limit,
+			      struct netlink_ext_ack *extack)
+{
+	if (netns_change) {
+		NL_SET_ERR_MSG_MOD(extack, "use \"rdma dev set netns\" to move the device");
+		return -EOPNOTSUPP;
+	}
+
+	hermon_down(devlink_priv(devlink));
+	return 0;
+}
+
+static int hermon_reload_up(struct devlink *devlink, enum devlink_reload_action action,
+			    enum devlink_reload_limit limit, u32 *performed,
+			    struct netlink_ext_ack *extack)
+{
+	int err = hermon_up(devlink);
+
+	*performed = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT);
+	if (err)
+		NL_SET_ERR_MSG_MOD(extack, "the card did not start: see the kernel log");
+	return err;
+}
+
+static const struct devlink_ops hermon_devlink_ops = {
+	.reload_actions = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT),
+	.reload_down = hermon_reload_down,
+	.reload_up = hermon_reload_up,
+};
+
+static int hermon_enable_function(struct pci_dev *pdev)
+{
+	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
+	dma_set_max_seg_size(&pdev->dev, SZ_1G);
+
+	return pcim_enable_device(pdev) ?: pci_request_regions(pdev, KBUILD_MODNAME);
+}
+
+static int hermon_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct hermon_function *function;
+	struct devlink *devlink;
+	int err;
+
+	err = hermon_enable_function(pdev);
+	if (err)
+		return err;
+
+	devlink = devlink_alloc(&hermon_devlink_ops, sizeof(*function), &pdev->dev);
+	if (!devlink)
+		return -ENOMEM;
+	function = devlink_priv(devlink);
+	function->pdev = pdev;
+	pci_set_drvdata(pdev, devlink);
+
+	devl_lock(devlink);
+	err = hermon_devlink_add_params(devlink);
+	if (err)
+		goto free_devlink;
+	err = hermon_up(devlink);
+	if (err)
+		goto remove_params;
+	err = devl_register(devlink);
+	if (err)
+		goto take_down;
+	devl_unlock(devlink);
+	return 0;
+
+take_down:
+	hermon_down(function);
+remove_params:
+	hermon_devlink_remove_params(devlink);
+free_devlink:
+	devl_unlock(devlink);
+	devlink_free(devlink);
+	return err;
+}
+
+static void hermon_remove(struct pci_dev *pdev)
+{
+	struct devlink *devlink = pci_get_drvdata(pdev);
+
+	devl_lock(devlink);
+	devl_unregister(devlink);
+	hermon_down(devlink_priv(devlink));
+	hermon_devlink_remove_params(devlink);
+	devl_unlock(devlink);
+	devlink_free(devlink);
+}
+
+/* Firmware runs out of host memory, which the next kernel will reuse. */
+static void hermon_shutdown(struct pci_dev *pdev)
+{
+	struct devlink *devlink = pci_get_drvdata(pdev);
+	struct hermon_function *function = devlink_priv(devlink);
+
+	devl_lock(devlink);
+	if (function->dev) {
+		hermon_halt_for_shutdown(function->dev);
+		hermon_bus_disown(function->dev);
+	}
+	devl_unlock(devlink);
+}
+
+/* Physical functions that can run InfiniBand */
+static const struct pci_device_id hermon_ids[] = {
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX3_PRO) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX3) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX_EN_5_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_QDR_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_DDR_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_QDR) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_DDR) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_SDR) },
+	{}
+};
+MODULE_DEVICE_TABLE(pci, hermon_ids);
+
+static struct pci_driver hermon_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = hermon_ids,
+	.probe = hermon_probe,
+	.remove = hermon_remove,
+	.shutdown = hermon_shutdown,
+};
+module_pci_driver(hermon_driver);
+
+MODULE_DESCRIPTION("RDMA driver for Mellanox ConnectX, ConnectX-2 and ConnectX-3");
+MODULE_LICENSE("Dual BSD/GPL");

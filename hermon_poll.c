@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/**
+ * DOC: Polling
+ *
+ * Turns a kernel CQ's entries into work completions, and arms it.
+ *
+ * A CQ finds a completion's work queue in a tree of its own. So polling shares
+ * nothing with other CQs, and no number that the card writes can lead it to a
+ * queue which its lock does not keep alive.
+ */
+
+#include <linux/bitfield.h>
+
+#include "hermon_qp.h"
+#include "hermon_srq.h"
+
+struct hermon_cqe_meaning {
+	bool valid;
+	u8 opcode;
+	u8 flags;
+};
+
+static const struct hermon_cqe_meaning hermon_sent[HERMON_CQE_OPCODE + 1] = {
+	[HERMON_SEND_PLAIN] = { true, IB_WC_SEND },
+	[HERMON_SEND_IMMEDIATE] = { true, IB_WC_SEND, IB_WC_WITH_IMM },
+	[HERMON_SEND_INVALIDATE] = { true, IB_WC_SEND },
+	[HERMON_SEND_LSO] = { true, IB_WC_LSO },
+	[HERMON_SEND_WRITE] = { true, IB_WC_RDMA_WRITE },
+	[HERMON_SEND_WRITE_IMMEDIATE] = { true, IB_WC_RDMA_WRITE, IB_WC_WITH_IMM },
+	[HERMON_SEND_READ] = { true, IB_WC_RDMA_READ },
+	[HERMON_SEND_COMPARE_SWAP] = { true, IB_WC_COMP_SWAP },
+	[HERMON_SEND_FETCH_ADD] = { true, IB_WC_FETCH_ADD },
+	[HERMON_SEND_MASKED_COMPARE_SWAP] = { true, IB_WC_MASKED_COMP_SWAP },
+	[HERMON_SEND_MASKED_FETCH_ADD] = { true, IB_WC_MASKED_FETCH_ADD },
+	[HERMON_SEND_FAST_REGISTER] = { true, IB_WC_REG_MR },
+	[HERMON_SEND_LOCAL_INVALIDATE] = { true, IB_WC_LOCAL_INV },
+};
+
+static const struct hermon_cqe_meaning hermon_received[HERMON_CQE_OPCODE + 1] = {
+	[HERMON_CQE_RECEIVE] = { true, IB_WC_RECV },
+	[HERMON_CQE_RECEIVE_IMMEDIATE] = { true, IB_WC_RECV, IB_WC_WITH_IMM },
+	[HERMON_CQE_RECEIVE_INVALIDATE] = { true, IB_WC_RECV, IB_WC_WITH_INVALIDATE },
+	[HERMON_CQE_WRITE_IMMEDIATE] = { true, IB_WC_RECV_RDMA_WITH_IMM, IB_WC_WITH_IMM },
+};
+
+/* IB_WC_SUCCESS is 0, and stands for a syndrome that has no meaning. */
+static const u8 hermon_errors[] = {
+	[HERMON_SYNDROME_FLUSHED] = IB_WC_WR_FLUSH_ERR,
+	[HERMON_SYNDROME_LOCAL_LENGTH] = IB_WC_LOC_LEN_ERR,
+	[HERMON_SYNDROME_LOCAL_OPERATION] = IB_WC_LOC_QP_OP_ERR,
+	[HERMON_SYNDROME_LOCAL_PROTECTION] = IB_WC_LOC_PROT_ERR,
+	[HERMON_SYNDROME_LOCAL_ACCESS] = IB_WC_LOC_ACCESS_ERR,
+	[HERMON_SYNDROME_BIND] = IB_WC_MW_BIND_ERR,
+	[HERMON_SYNDROME_BAD_RESPONSE] = IB_WC_BAD_RESP_ERR,
+	[HERMON_SYNDROME_REMOTE_REQUEST] = IB_WC_REM_INV_REQ_ERR,
+	[HERMON_SYNDROME_REMOTE_ACCESS] = IB_WC_REM_ACCESS_ERR,
+	[HERMON_SYNDROME_REMOTE_OPERATION] = IB_WC_REM_OP_ERR,
+	[HERMON_SYNDROME_REMOTE_ABORTED] = IB_WC_REM_ABORT_ERR,
+	[HERMON_SYNDROME_RETRIES] = IB_WC_RETRY_EXC_ERR,
+	[HERMON_SYNDROME_RNR_RETRIES] = IB_WC_RNR_RETRY_EXC_ERR,
+};
+
+static noinline void hermon_decode_error(const struct hermon_cqe *cqe,
+					 struct ib_wc *wc)
+{
+	u8 syndrome = READ_ONCE(cqe->syndrome);
+
+	wc->status = IB_WC_GENERAL_ERR;
+	wc->vendor_err = cqe->vendor_error;
+	if (hermon_cqe_opcode(cqe) == HERMON_CQE_ERROR &&
+	    syndrome < ARRAY_SIZE(hermon_errors) && hermon_errors[syndrome])
+		wc->status = hermon_errors[syndrome];
+}
+
+static __always_inline bool
+hermon_decode_common(const struct hermon_cqe_meaning *meanings,
+		     const struct hermon_cqe *cqe, struct ib_wc *wc)
+{
+	const struct hermon_cqe_meaning *meaning = &meanings[hermon_cqe_opcode(cqe)];
+
+	if (unlikely(!meaning->valid)) {
+		hermon_decode_error(cqe, wc);
+		return false;
+	}
+
+	wc->status = IB_WC_SUCCESS;
+	wc->opcode = meaning->opcode;
+	wc->wc_flags = meaning->flags;
+	wc->byte_len = be32_to_cpu(cqe->length);
+	return true;
+}
+
+static __always_inline void hermon_decode_send(const struct hermon_cqe *cqe,
+					       struct ib_wc *wc)
+{
+	if (hermon_decode_common(hermon_sent, cqe, wc) &&
+	    unlikely(hermon_cqe_opcode(cqe) > HERMON_SEND_READ))
+		wc->byte_len = sizeof(u64); /* matters only for atomics */
+}
+
+static __always_inline bool hermon_checksum_is_good(const struct hermon_cqe *cqe)
+{
+	u16 status = be16_to_cpu(cqe->ip_status);
+
+	return (cqe->l4_status & HERMON_CQE_L4_GOOD) ||
+	       ((status & HERMON_CQE_IP_GOOD) && (status & HERMON_CQE_TCP_OR_UDP) &&
+		cqe->checksum == cpu_to_be16(0xffff));
+}
+
+static __always_inline void hermon_decode_datagram(const struct hermon_cqe *cqe,
+						   struct ib_wc *wc)
+{
+	u32 source = be32_to_cpu(cqe->source);
+
+	wc->src_qp = source & HERMON_NUMBER_MASK;
+	wc->dlid_path_bits = FIELD_GET(HERMON_CQE_PATH_BITS, source);
+	wc->slid = be16_to_cpu(cqe->slid);
+	wc->sl = be16_get_bits(cqe->sl, HERMON_CQE_SL);
+	wc->pkey_index = be32_get_bits(cqe->immediate, HERMON_CQE_PKEY_INDEX);
+	if (source & HERMON_CQE_GRH)
+		wc->wc_flags |= IB_WC_GRH;
+	if (hermon_checksum_is_good(cqe))
+		wc->wc_flags |= IB_WC_IP_CSUM_OK;
+}
+
+static __always_inline void hermon_decode_receive(const struct hermon_qp *qp,
+						  const struct hermon_cqe *cqe,
+						  struct ib_wc *wc)
+{
+	if (!hermon_decode_common(hermon_received, cqe, wc))
+		return;
+
+	wc->ex.imm_data = cqe->immediate;
+	if (wc->wc_flags & IB_WC_WITH_INVALIDATE)
+		wc->ex.invalidate_rkey = be32_to_cpu(cqe->immediate);
+	if (qp->datagram)
+		hermon_decode_datagram(cqe, wc);
+}
+
+static int hermon_wq_compare_key(const void *key, const struct rb_node *node)
+{
+	return *(const u32 *)key - rb_entry(node, struct hermon_wq, node)->key;
+}
+
+static noinline struct hermon_wq *hermon_cq_find_wq(struct hermon_cq *cq, u32 key)
+{
+	struct rb_node *node = rb_find(&key, &cq->wqs, hermon_wq_compare_key);
+
+	return rb_entry_safe(node, struct hermon_wq, node);
+}
+
+static __always_inline struct hermon_wq *
+hermon_cq_wq(struct hermon_cq *cq, const struct hermon_cqe *cqe, bool send)
+{
+	u32 key = hermon_wq_key(hermon_cqe_qpn(cqe), send);
+	struct hermon_wq *wq = cq->last_wq[send];
+
+	if (unlikely(!wq || wq->key != key)) {
+		wq = hermon_cq_find_wq(cq, key);
+		cq->last_wq[send] = wq;
+	}
+	return wq;
+}
+
+/* Frees a work queue's slots, up to and including request number @count. */
+static __always_inline u64 hermon_wq_retire(struct hermon_wq *wq, u32 count)
+{
+	u64 wr_id = wq->wr_ids[count & (wq->slots - 1)];
+
+	/* The slot's last use, before hermon_wq_is_full() finds it free */
+	smp_store_release(&wq->tail, count + 1);
+	return wr_id;
+}
+
+/*
+ * These two take one entry, and return false if it names no outstanding
+ * request. The card hears that the entry is free before a poster can hear that
+ * the slot is, or the next completion might find the CQ full.
+ */
+static __always_inline bool hermon_take_send(struct hermon_cq *cq,
+					     const struct hermon_cqe *cqe,
+					     struct ib_wc *wc)
+{
+	struct hermon_wq *sq = hermon_cq_wq(cq, cqe, true);
+	u16 index = be16_to_cpu(cqe->wqe_index);
+	u16 unsignaled;
+
+	hermon_decode_send(cqe, wc);
+	hermon_cq_consume(cq, 1);
+	if (unlikely(!sq))
+		return false;
+
+	unsignaled = index - sq->tail;
+	if (unlikely(unsignaled >= READ_ONCE(sq->head) - sq->tail))
+		return false;
+
+	wc->qp = &sq->qp->ibqp;
+	wc->wr_id = hermon_wq_retire(sq, sq->tail + unsignaled);
+	return true;
+}
+
+static __always_inline bool hermon_take_receive(struct hermon_cq *cq,
+						const struct hermon_cqe *cqe,
+						struct ib_wc *wc)
+{
+	struct hermon_wq *rq = hermon_cq_wq(cq, cqe, false);
+	u16 index = be16_to_cpu(cqe->wqe_index);
+	struct hermon_qp *qp;
+
+	if (unlikely(!rq)) {
+		hermon_cq_consume(cq, 1);
+		return false;
+	}
+
+	qp = rq->qp;
+	wc->qp = &qp->ibqp;
+	hermon_decode_receive(qp, cqe, wc);
+	hermon_cq_consume(cq, 1);
+
+	if (qp->srq)
+		return hermon_srq_complete(qp->srq, index, &wc->wr_id);
+	if (unlikely(READ_ONCE(rq->head) == rq->tail))
+		return false;
+
+	wc->wr_id = hermon_wq_retire(rq, rq->tail);
+	return true;
+}
+
+static noinline void hermon_cq_complain(struct hermon_cq *cq)
+{
+	hermon_warn(to_hermon(cq->ibcq.device),
+		    "CQ %#x: dropping a completion of no outstanding request\n",
+		    cq->object.number);
+}
+
+/* A halted card completes nothing more, so all that is left is flushed. */
+static noinline struct ib_wc *hermon_cq_flush(struct hermon_cq *cq,
+					      struct ib_wc *wc,
+					      const struct ib_wc *end)
+{
+	struct hermon_wq *wq;
+
+	while (wc < end && (wq = hermon_cq_busy_wq(cq))) {
+		while (wc < end && READ_ONCE(wq->head) != wq->tail) {
+			smp_rmb(); /* the head, then the wr_id that it covers */
+			*wc++ = (struct ib_wc){
+				.wr_id = hermon_wq_retire(wq, wq->tail),
+				.status = IB_WC_WR_FLUSH_ERR,
+				.qp = &wq->qp->ibqp,
+			};
+		}
+	}
+	return wc;
+}
+
+int hermon_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *first)
+{
+	struct hermon_cq *cq = to_hermon_cq(ibcq);
+	struct ib_wc *end = first + budget;
+	struct ib_wc *wc = first;
+
+	guard(spinlock_irqsave)(&cq->lock);
+	while (wc < end) {
+		const struct hermon_cqe *cqe = hermon_cq_peek(cq, cq->consumed);
+
+		if (!cqe) {
+			if (unlikely(cq->flushing))
+				wc = hermon_cq_flush(cq, wc, end);
+			break;
+		}
+
+		if (unlikely(hermon_cqe_opcode(cqe) == HERMON_CQE_RESIZE))
+			hermon_cq_move_on(cq);
+		else if (cqe->owner_opcode & HERMON_CQE_SEND ?
+				 hermon_take_send(cq, cqe, wc) :
+				 hermon_take_receive(cq, cqe, wc))
+			wc++;
+		else
+			hermon_cq_complain(cq);
+	}
+	return wc - first;
+}
+
+/* The card must get both halves together, or it pairs them with another's. */
+static void hermon_cq_ring(struct hermon_dev *dev, u32 request, u32 consumed)
+{
+	void __iomem *doorbell = dev->uars.kernel + HERMON_UAR_CQ_DOORBELL;
+
+#ifdef CONFIG_64BIT
+	writeq(swab64((u64)request << 32 | consumed), doorbell);
+#else
+	guard(spinlock_irqsave)(&dev->uars.split_write_lock);
+	hermon_write32(request, doorbell);
+	hermon_write32(consumed, doorbell + sizeof(u32));
+#endif
+}
+
+/*
+ * The card raises the event at once if it is ahead of the count that it is
+ * given, so no completion can be missed and none needs reporting.
+ */
+int hermon_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	struct hermon_dev *dev = to_hermon(ibcq->device);
+	struct hermon_cq *cq = to_hermon_cq(ibcq);
+	u32 consumed = READ_ONCE(cq->consumed) & HERMON_NUMBER_MASK;
+	u32 sequence = READ_ONCE(cq->events);
+	u32 request;
+
+	request = FIELD_PREP(HERMON_CQ_ARM_SEQUENCE, sequence) |
+		  ((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED ?
+			   HERMON_CQ_ARM_SOLICITED : HERMON_CQ_ARM_ANY);
+	WRITE_ONCE(cq->armed_at, sequence);
+	WRITE_ONCE(cq->memory.record.cpu[HERMON_CQ_RECORD_ARM],
+		   cpu_to_be32(request | consumed));
+
+	guard(rcu)(); /* which a halt waits out */
+	if (hermon_is_halted(dev))
+		hermon_object_raise(&cq->object, HERMON_CQ_FLUSH_EVENT);
+	else
+		hermon_cq_ring(dev, request | cq->object.number, consumed);
+	return 0;
+}

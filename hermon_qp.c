@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/**
+ * DOC: Queue pairs
+ *
+ * Sizes, creates and destroys QPs. The card learns of a QP only when it leaves
+ * RESET, so nothing here issues a command but to reset one.
+ */
+
+#include <rdma/mlx4-abi.h>
+
+#include "hermon_mr.h"
+#include "hermon_qp.h"
+#include "hermon_srq.h"
+#include "hermon_uctx.h"
+
+/* Room for the longest header that IPoIB hands over with a large send */
+#define HERMON_LSO_BYTES 128
+
+/**
+ * struct hermon_qp_kind - what a QP's type decides
+ * @transport: the card's name for it
+ * @header_bytes: the most that a send WQE holds besides its gather list
+ * @fixed_bytes: the largest send WQE whose size no gather list decides
+ * @for_user: a user may have one
+ * @for_kernel: and so may the kernel, which makes XRC targets for users
+ * @datagram: its receives name their sender
+ */
+struct hermon_qp_kind {
+	enum hermon_transport transport;
+	u16 header_bytes;
+	u16 fixed_bytes;
+	bool for_user;
+	bool for_kernel;
+	bool datagram;
+};
+
+#define HERMON_CONTROL_BYTES	sizeof(struct hermon_control_seg)
+#define HERMON_RDMA_BYTES \
+	(HERMON_CONTROL_BYTES + sizeof(struct hermon_remote_seg))
+#define HERMON_MASKED_ATOMIC_BYTES                                   \
+	(HERMON_RDMA_BYTES + 2 * sizeof(struct hermon_atomic_seg) + \
+	 sizeof(struct hermon_data_seg))
+
+static const struct hermon_qp_kind hermon_qp_kinds[] = {
+	[IB_QPT_SMI] = { HERMON_TRANSPORT_MLX, HERMON_SPECIAL_WQE_BYTES,
+			 .for_kernel = true, .datagram = true },
+	[IB_QPT_GSI] = { HERMON_TRANSPORT_MLX, HERMON_SPECIAL_WQE_BYTES,
+			 .for_kernel = true, .datagram = true },
+	[IB_QPT_RC] = { HERMON_TRANSPORT_RC, HERMON_RDMA_BYTES,
+			HERMON_MASKED_ATOMIC_BYTES, .for_user = true,
+			.for_kernel = true },
+	[IB_QPT_UC] = { HERMON_TRANSPORT_UC, HERMON_RDMA_BYTES, .for_user = true,
+			.for_kernel = true },
+	[IB_QPT_UD] = { HERMON_TRANSPORT_UD,
+			HERMON_CONTROL_BYTES + sizeof(struct hermon_datagram_seg),
+			.for_user = true, .for_kernel = true, .datagram = true },
+	[IB_QPT_XRC_INI] = { HERMON_TRANSPORT_XRC, .for_user = true },
+	[IB_QPT_XRC_TGT] = { HERMON_TRANSPORT_XRC, HERMON_CONTROL_BYTES,
+			     .for_kernel = true },
+};
+
+/* NULL if this caller cannot have such a QP on this card */
+static const struct hermon_qp_kind *
+hermon_qp_kind(const struct hermon_dev *dev, const struct ib_qp_init_attr *init,
+	       bool user)
+{
+	u32 flags = IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+	const struct hermon_qp_kind *kind;
+
+	if (init->qp_type >= ARRAY_SIZE(hermon_qp_kinds) || init->rwq_ind_tbl)
+		return NULL;
+
+	if (init->qp_type == IB_QPT_UD && !user && hermon_has_lso(dev))
+		flags |= IB_QP_CREATE_IPOIB_UD_LSO;
+	if (init->create_flags & ~flags)
+		return NULL;
+
+	kind = &hermon_qp_kinds[init->qp_type];
+	if (kind->transport == HERMON_TRANSPORT_XRC &&
+	    !(dev->caps.flags & HERMON_CAP_XRC))
+		return NULL;
+	return (user ? kind->for_user : kind->for_kernel) ? kind : NULL;
+}
+
+/* A user's provider works out the same ring from the same request. */
+static int hermon_rq_size(const struct hermon_dev *dev, struct hermon_wq *rq,
+			  const struct ib_qp_cap *cap, bool user, u32 inline_bytes)
+{
+	u32 sges;
+
+	if (cap->max_recv_wr > hermon_qp_max_wrs(dev) ||
+	    cap->max_recv_sge > hermon_qp_max_sges(dev) ||
+	    inline_bytes > dev->caps.recv_sges * sizeof(struct hermon_data_seg))
+		return -EINVAL;
+
+	sges = roundup_pow_of_two(max(cap->max_recv_sge, 1U));
+	rq->slots = roundup_pow_of_two(max(cap->max_recv_wr, 1U));
+	rq->stride_log2 = ilog2(max_t(u32, inline_bytes,
+				      sges * sizeof(struct hermon_data_seg)));
+	rq->max_sges = sges;
+	rq->max_wrs = user ? rq->slots : min(rq->slots, hermon_qp_max_wrs(dev));
+	return 0;
+}
+
+static int hermon_sq_size_kernel(const struct hermon_dev *dev,
+				 struct hermon_qp *qp,
+				 const struct hermon_qp_kind *kind,
+				 const struct ib_qp_cap *cap)
+{
+	u32 header_bytes = kind->header_bytes;
+	struct hermon_wq *sq = &qp->sq;
+	u32 bytes;
+
+	if (qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO)
+		header_bytes += HERMON_LSO_BYTES;
+
+	if (cap->max_send_wr > hermon_qp_max_wrs(dev) ||
+	    cap->max_send_sge > hermon_qp_max_sges(dev))
+		return -EINVAL;
+	bytes = header_bytes + cap->max_send_sge * sizeof(struct hermon_data_seg);
+	if (bytes > dev->caps.send_wqe_bytes)
+		return -EINVAL;
+
+	sq->stride_log2 = order_base_2(max3(bytes, (u32)kind->fixed_bytes,
+					    (u32)HERMON_CHUNK_BYTES));
+	qp->headroom = HERMON_HEADROOM(sq->stride_log2);
+	sq->slots = roundup_pow_of_two(cap->max_send_wr + qp->headroom);
+	sq->max_wrs = min(sq->slots - qp->headroom, hermon_qp_max_wrs(dev));
+
+	qp->max_wqe_bytes = min_t(u32, BIT(sq->stride_log2), dev->caps.send_wqe_bytes);
+	sq->max_sges = min_t(u32, hermon_qp_max_sges(dev),
+			     (qp->max_wqe_bytes - header_bytes) /
+				     sizeof(struct hermon_data_seg));
+	return 0;
+}
+
+static int hermon_sq_size_user(const struct hermon_dev *dev, struct hermon_qp *qp,
+			       const struct mlx4_ib_create_qp *request)
+{
+	if (request->log_sq_bb_count > ilog2(dev->caps.qp_wqes) ||
+	    request->log_sq_stride < HERMON_CHUNK_LOG2 ||
+	    request->log_sq_stride > order_base_2(dev->caps.send_wqe_bytes))
+		return -EINVAL;
+
+	qp->sq.slots = BIT(request->log_sq_bb_count);
+	qp->sq.stride_log2 = request->log_sq_stride;
+	qp->no_prefetch = request->sq_no_prefetch;
+	return 0;
+}
+
+static u32 hermon_wq_bytes(const struct hermon_wq *wq)
+{
+	return wq->slots << wq->stride_log2;
+}
+
+static int hermon_wq_alloc_ids(struct hermon_wq *wq)
+{
+	wq->wr_ids = kvmalloc_array(wq->slots, sizeof(*wq->wr_ids), GFP_KERNEL);
+	return wq->wr_ids ? 0 : -ENOMEM;
+}
+
+static void hermon_qp_put_memory(struct hermon_dev *dev, struct hermon_qp *qp)
+{
+	kvfree(qp->sq.wr_ids);
+	kvfree(qp->rq.wr_ids);
+	hermon_queue_memory_put(dev, &qp->memory);
+}
+
+static int hermon_qp_get_memory(struct hermon_dev *dev, struct hermon_qp *qp,
+				const struct hermon_queue_place *place)
+{
+	struct hermon_wq *sq = &qp->sq, *rq = &qp->rq;
+	int err;
+
+	/* The card expects the wider slots first, and the send queue on a tie. */
+	if (rq->stride_log2 > sq->stride_log2)
+		sq->offset = hermon_wq_bytes(rq);
+	else
+		rq->offset = hermon_wq_bytes(sq);
+
+	err = hermon_queue_memory_get(dev, &qp->memory, place,
+				      hermon_wq_bytes(sq) + hermon_wq_bytes(rq),
+				      rq->slots ? HERMON_RQ_RECORD_BYTES : 0);
+	if (err || place->context)
+		return err;
+
+	hermon_sq_clear(qp);
+	err = hermon_wq_alloc_ids(sq) ?: hermon_wq_alloc_ids(rq);
+	if (err)
+		hermon_qp_put_memory(dev, qp);
+	return err;
+}
+
+static int hermon_qp_size(struct hermon_dev *dev, struct hermon_qp *qp,
+			  const struct hermon_qp_kind *kind,
+			  const struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct hermon_queue_place place = { hermon_ucontext(udata) };
+	struct mlx4_ib_create_qp request = {};
+	int err;
+
+	err = hermon_udata_read(udata, &request, sizeof(request));
+	if (err)
+		return err;
+
+	if (!init->srq && kind->transport != HERMON_TRANSPORT_XRC)
+		err = hermon_rq_size(dev, &qp->rq, &init->cap, udata,
+				     request.inl_recv_sz);
+	else if (request.inl_recv_sz)
+		err = -EINVAL;
+	if (err)
+		return err;
+
+	err = udata ? hermon_sq_size_user(dev, qp, &request) :
+		      hermon_sq_size_kernel(dev, qp, kind, &init->cap);
+	if (err)
+		return err;
+
+	qp->inline_receive = request.inl_recv_sz;
+	place.ring_address = request.buf_addr;
+	place.record_address = request.db_addr;
+	return hermon_qp_get_memory(dev, qp, &place);
+}
+
+static int hermon_qp_get_number(struct hermon_dev *dev, struct hermon_qp *qp,
+				const struct ib_qp_init_attr *init)
+{
+	u32 *number = &qp->object.number;
+	int err;
+
+	if (qp->transport == HERMON_TRANSPORT_MLX) {
+		if (!hermon_port_exists(dev, init->port_num))
+			return -EINVAL;
+
+		qp->attrs.port = init->port_num;
+		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
+		*number = dev->profile.special_qpn + init->port_num - 1 +
+			  qp->ibqp.qp_num * HERMON_SPECIAL_QP1_OFFSET;
+		return hermon_pool_claim(dev, HERMON_POOL_QP, *number);
+	}
+
+	err = hermon_pool_alloc(dev, HERMON_POOL_QP, number);
+	if (init->qp_type == IB_QPT_XRC_TGT)
+		*number |= HERMON_QPN_XRC_TARGET;
+	qp->ibqp.qp_num = *number;
+	return err;
+}
+
+static void hermon_wq_bind(struct hermon_qp *qp, struct hermon_wq *wq,
+			   struct ib_cq *cq)
+{
+	spin_lock_init(&wq->lock);
+	wq->qp = qp;
+	wq->cq = to_hermon_cq(cq);
+	wq->key = hermon_wq_key(qp->object.number, wq == &qp->sq);
+	if (hermon_qp_is_kernel(qp))
+		hermon_cq_attach(wq->cq, wq);
+}
+
+static void hermon_qp_bind(struct hermon_qp *qp,
+			   const struct ib_qp_init_attr *init)
+{
+	struct ib_cq *send_cq = init->send_cq;
+
+	if (init->qp_type == IB_QPT_XRC_TGT) {
+		const struct hermon_xrcd *xrcd = to_hermon_xrcd(init->xrcd);
+
+		qp->xrcd_number = xrcd->number;
+		qp->pd_number = xrcd->pd_number;
+		send_cq = xrcd->cq;
+	} else {
+		qp->pd_number = to_hermon_pd(qp->ibqp.pd)->number;
+	}
+
+	hermon_wq_bind(qp, &qp->sq, send_cq);
+	hermon_wq_bind(qp, &qp->rq,
+		       qp->transport == HERMON_TRANSPORT_XRC ? send_cq : init->recv_cq);
+}
+
+static void hermon_qp_deliver(struct work_struct *work)
+{
+	struct hermon_qp *qp = container_of(work, struct hermon_qp, object.deliver);
+	unsigned long pending = xchg(&qp->object.pending_events, 0);
+	struct ib_qp *ibqp = &qp->ibqp;
+	unsigned int type;
+
+	if (pending & BIT(IB_EVENT_PATH_MIG)) {
+		guard(mutex)(&qp->mutex);
+		qp->attrs.port = qp->attrs.alt_port ?: qp->attrs.port;
+	}
+
+	/* An error has a lower number than the last-WQE event that follows it. */
+	for_each_set_bit(type, &pending, BITS_PER_LONG) {
+		struct ib_event event = {
+			.device = ibqp->device,
+			.element.qp = ibqp,
+			.event = type,
+		};
+
+		ibqp->event_handler(&event, ibqp->qp_context);
+	}
+}
+
+void hermon_qp_show_cap(const struct hermon_qp *qp, struct ib_qp_cap *cap)
+{
+	cap->max_recv_wr = qp->rq.max_wrs;
+	cap->max_recv_sge = qp->rq.max_sges;
+
+	/* A user's provider sizes the send queue, and knows what it holds. */
+	if (!hermon_qp_is_kernel(qp))
+		return;
+
+	cap->max_send_wr = qp->sq.max_wrs;
+	cap->max_send_sge = qp->sq.max_sges;
+	cap->max_inline_data = 0;
+}
+
+int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
+		     struct ib_udata *udata)
+{
+	struct hermon_dev *dev = to_hermon(ibqp->device);
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	const struct hermon_qp_kind *kind;
+	int err;
+
+	kind = hermon_qp_kind(dev, init, udata);
+	if (!kind)
+		return -EOPNOTSUPP;
+	if (init->qp_type != IB_QPT_XRC_TGT &&
+	    (!init->send_cq || (!init->recv_cq && init->qp_type != IB_QPT_XRC_INI)))
+		return -EINVAL;
+
+	mutex_init(&qp->mutex);
+	qp->transport = kind->transport;
+	qp->datagram = kind->datagram;
+	qp->create_flags = init->create_flags;
+	if (init->srq && kind->transport != HERMON_TRANSPORT_XRC)
+		qp->srq = to_hermon_srq(init->srq);
+	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	qp->uar_page = hermon_uar_page(dev, hermon_ucontext(udata));
+
+	err = hermon_qp_size(dev, qp, kind, init, udata);
+	if (err)
+		return err;
+	err = hermon_qp_get_number(dev, qp, init);
+	if (err) {
+		hermon_qp_put_memory(dev, qp);
+		return err;
+	}
+
+	hermon_qp_bind(qp, init);
+	hermon_sq_prepare(dev, qp);
+	hermon_pool_publish(&dev->pools[HERMON_POOL_QP], &qp->object,
+			    hermon_qp_deliver);
+	hermon_qp_show_cap(qp, &init->cap);
+	return 0;
+}
+
+int hermon_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct hermon_dev *dev = to_hermon(ibqp->device);
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+
+	hermon_irq_retire(dev, HERMON_POOL_QP, &qp->object);
+	scoped_guard(mutex, &qp->mutex)
+		hermon_qp_reset(qp);
+
+	if (hermon_qp_is_kernel(qp)) {
+		hermon_cq_detach(qp->sq.cq, &qp->sq);
+		hermon_cq_detach(qp->rq.cq, &qp->rq);
+	}
+	hermon_pool_free(dev, HERMON_POOL_QP, qp->object.number);
+	hermon_qp_put_memory(dev, qp);
+	return 0;
+}

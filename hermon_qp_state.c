@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/**
+ * DOC: QP states
+ *
+ * Moves QPs from state to state, and reports on them. The card enters the two
+ * error states by itself, so the driver's record of the state can lag. It is
+ * always right about RESET, which decides who owns the QP's memory.
+ */
+
+#include "hermon_qp.h"
+
+/* To RESET and to ERR there is one command each, from anywhere. */
+static const u16 hermon_transitions[IB_QPS_ERR + 1][IB_QPS_ERR + 1] = {
+	[IB_QPS_RESET][IB_QPS_INIT] = HERMON_OP_RST2INIT_QP,
+	[IB_QPS_INIT][IB_QPS_INIT] = HERMON_OP_INIT2INIT_QP,
+	[IB_QPS_INIT][IB_QPS_RTR] = HERMON_OP_INIT2RTR_QP,
+	[IB_QPS_RTR][IB_QPS_RTS] = HERMON_OP_RTR2RTS_QP,
+	[IB_QPS_RTS][IB_QPS_RTS] = HERMON_OP_RTS2RTS_QP,
+	[IB_QPS_RTS][IB_QPS_SQD] = HERMON_OP_RTS2SQD_QP,
+	[IB_QPS_SQD][IB_QPS_SQD] = HERMON_OP_SQD2SQD_QP,
+	[IB_QPS_SQD][IB_QPS_RTS] = HERMON_OP_SQD2RTS_QP,
+	[IB_QPS_SQE][IB_QPS_RTS] = HERMON_OP_SQERR2RTS_QP,
+};
+
+/* The link is up just while QP0 can answer the subnet manager. */
+static int hermon_qp_set_link(struct hermon_qp *qp, bool up)
+{
+	struct hermon_port *port;
+	int err = 0;
+
+	if (qp->ibqp.qp_type != IB_QPT_SMI || qp->holds_link == up)
+		return 0;
+
+	port = hermon_port(to_hermon(qp->ibqp.device), qp->attrs.port);
+	if (up)
+		err = hermon_port_open(port);
+	else
+		hermon_port_close(port);
+
+	qp->holds_link = up && !err;
+	return err;
+}
+
+/* Takes the QP back from the card, with no flushing. This cannot fail. */
+void hermon_qp_reset(struct hermon_qp *qp)
+{
+	lockdep_assert_held(&qp->mutex);
+	hermon_qp_set_link(qp, false);
+	if (qp->attrs.state != IB_QPS_RESET)
+		hermon_reclaim(to_hermon(qp->ibqp.device), HERMON_OP_2RST_QP,
+			       .in_modifier = qp->object.number,
+			       .op_modifier = HERMON_2RST_NO_FLUSH);
+	qp->attrs = (struct hermon_qp_attrs){ .port = qp->attrs.port };
+
+	if (hermon_qp_is_kernel(qp)) {
+		hermon_cq_purge(qp->sq.cq, &qp->sq);
+		hermon_cq_purge(qp->rq.cq, &qp->rq);
+	}
+}
+
+/* A user's provider does this itself. */
+static void hermon_qp_clear_rings(struct hermon_qp *qp)
+{
+	if (!hermon_qp_is_kernel(qp))
+		return;
+
+	hermon_sq_clear(qp);
+	if (qp->rq.slots)
+		hermon_put_receive_count(&qp->memory.record, 0);
+}
+
+static struct hermon_qp_attrs hermon_qp_next(const struct hermon_qp *qp,
+					     const struct ib_qp_attr *attr,
+					     int mask)
+{
+	struct hermon_qp_attrs next = qp->attrs;
+
+	if (mask & IB_QP_STATE)
+		next.state = attr->qp_state;
+	if (mask & IB_QP_PORT)
+		next.port = attr->port_num;
+	if (mask & IB_QP_ALT_PATH)
+		next.alt_port = attr->alt_port_num;
+	if (mask & IB_QP_AV)
+		next.sl = rdma_ah_get_sl(&attr->ah_attr);
+	if (mask & IB_QP_PKEY_INDEX)
+		next.pkey_index = attr->pkey_index;
+	if (mask & IB_QP_QKEY)
+		next.qkey = attr->qkey;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		next.access = attr->qp_access_flags;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		next.responder_depth = attr->max_dest_rd_atomic;
+	return next;
+}
+
+static int hermon_qp_command(struct hermon_qp *qp,
+			     const struct hermon_qp_attrs *next,
+			     const struct ib_qp_attr *attr, int mask)
+{
+	struct hermon_qp_context qpc;
+	struct hermon_cmd cmd = {
+		.opcode = hermon_transitions[qp->attrs.state][next->state],
+		.in_modifier = qp->object.number,
+		.in = HERMON_BOX(qpc),
+		.expected = HERMON_STATUS_BAD_QP_STATE,
+	};
+
+	if (next->state == IB_QPS_ERR)
+		cmd.opcode = HERMON_OP_2ERR_QP;
+	if (!cmd.opcode)
+		return -EINVAL;
+	if ((mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify)
+		cmd.in_modifier |= HERMON_RTS2SQD_EVENT;
+
+	return hermon_qpc_encode(qp, next, attr, mask, &qpc) ?:
+	       hermon_cmd_run(to_hermon(qp->ibqp.device), &cmd);
+}
+
+static int hermon_qp_move(struct hermon_qp *qp, const struct hermon_qp_attrs *next,
+			  const struct ib_qp_attr *attr, int mask)
+{
+	int err = hermon_qp_command(qp, next, attr, mask);
+
+	/* Draining starts here, and must work on a halted card too. */
+	if (err && next->state == IB_QPS_ERR &&
+	    hermon_is_halted(to_hermon(qp->ibqp.device))) {
+		if (qp->srq)
+			hermon_object_raise(&qp->object, IB_EVENT_QP_LAST_WQE_REACHED);
+		err = 0;
+	}
+	if (err)
+		return err;
+
+	qp->attrs = *next;
+	if (mask & IB_QP_SQ_PSN)
+		qp->special_psn = attr->sq_psn;
+	return hermon_qp_set_link(qp, next->state != IB_QPS_INIT &&
+					      next->state != IB_QPS_ERR);
+}
+
+/* Also brings the driver's record of the state up to date. */
+static int hermon_qp_ask_card(struct hermon_qp *qp, struct ib_qp_attr *attr)
+{
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
+	struct hermon_qp_context qpc;
+	int err;
+
+	lockdep_assert_held(&qp->mutex);
+	attr->qp_state = IB_QPS_RESET;
+	if (qp->attrs.state == IB_QPS_RESET)
+		return 0;
+
+	err = hermon_run(dev, HERMON_OP_QUERY_QP, .in_modifier = qp->object.number,
+			 .out = HERMON_BOX(qpc)) ?:
+	      hermon_qpc_decode(qp, &qpc, attr);
+	if (err && !hermon_is_halted(dev))
+		return err;
+
+	if (err)
+		attr->qp_state = IB_QPS_ERR;
+	qp->attrs.state = attr->qp_state;
+	return 0;
+}
+
+/* The caller may know of an error before the driver does, or may be wrong. */
+static int hermon_qp_confirm_state(struct hermon_qp *qp, enum ib_qp_state claimed)
+{
+	struct ib_qp_attr actual;
+
+	if (claimed == qp->attrs.state)
+		return 0;
+
+	return hermon_qp_ask_card(qp, &actual) ?:
+	       claimed == qp->attrs.state ? 0 : -EINVAL;
+}
+
+int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_udata *udata)
+{
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	struct hermon_qp_attrs next;
+	int err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+
+	guard(mutex)(&qp->mutex);
+	if (mask & IB_QP_CUR_STATE) {
+		err = hermon_qp_confirm_state(qp, attr->cur_qp_state);
+		if (err)
+			return err;
+	}
+
+	next = hermon_qp_next(qp, attr, mask);
+	if ((u32)next.state > IB_QPS_ERR ||
+	    !ib_modify_qp_is_ok(qp->attrs.state, next.state, ibqp->qp_type, mask))
+		return -EINVAL;
+	if (next.state != IB_QPS_RESET)
+		return hermon_qp_move(qp, &next, attr, mask);
+
+	hermon_qp_reset(qp);
+	hermon_qp_clear_rings(qp);
+	return 0;
+}
+
+int hermon_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init)
+{
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	int err;
+
+	*attr = (struct ib_qp_attr){};
+	scoped_guard(mutex, &qp->mutex)
+		err = hermon_qp_ask_card(qp, attr);
+	if (err)
+		return err;
+
+	attr->cur_qp_state = attr->qp_state;
+	hermon_qp_show_cap(qp, &attr->cap);
+	init->cap = attr->cap;
+	init->qp_type = ibqp->qp_type;
+	init->create_flags = qp->create_flags;
+	init->sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR;
+	return 0;
+}

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/**
+ * DOC: Resource pools
+ *
+ * One pool for each kind of object hands out its numbers, backs their contexts
+ * with ICM, and finds a live object by its number.
+ *
+ * Handing out the lowest free number would give a new QP its predecessor's
+ * stray packets, and a new region its key. Cycling through all numbers would
+ * map and unmap all of ICM in turn. So a pool cycles through a window, just
+ * HERMON_POOL_SLACK wider than what is in use. Where the card ignores a
+ * number's high bits when it indexes, those count the laps of that window.
+ */
+
+#include "hermon.h"
+
+void hermon_pool_init(struct hermon_pool *pool, struct hermon_range range,
+		      u32 number_mask, unsigned long tables)
+{
+	mutex_init(&pool->lock);
+	xa_init_flags(&pool->objects, XA_FLAGS_ALLOC);
+	pool->range.reserved = range.reserved;
+	pool->range.end = max(range.end, range.reserved);
+	pool->index_mask = roundup_pow_of_two(max(range.end, 1U)) - 1;
+	pool->lap_mask = number_mask & ~pool->index_mask;
+	pool->lap = 0;
+	pool->cursor = range.reserved;
+	pool->used = 0;
+	pool->tables = tables;
+}
+
+static struct hermon_range hermon_table_range(const struct hermon_dev *dev,
+					      enum hermon_table_id id)
+{
+	const struct hermon_table_plan *table = &dev->profile.tables[id];
+
+	return (struct hermon_range){ table->fixed, table->entries };
+}
+
+int hermon_pools_init(struct hermon_dev *dev)
+{
+	const struct hermon_caps *caps = &dev->caps;
+	struct hermon_pool *pools = dev->pools;
+	/* UARs are counted in the host's pages, which is how users map them. */
+	const struct hermon_range uars = {
+		DIV_ROUND_UP(HERMON_EQ_UAR_PAGES * HERMON_PAGE_BYTES, PAGE_SIZE),
+		caps->uar_bytes / PAGE_SIZE,
+	};
+	/* The first free domain is the one that all plain SRQs are in. */
+	const struct hermon_range xrcds = { caps->xrcds.reserved + 1,
+					    caps->xrcds.end };
+	const struct hermon_range cqs = { caps->cqs.reserved,
+					  dev->profile.cq_end };
+
+	hermon_pool_init(&pools[HERMON_POOL_PD], caps->pds, 0, 0);
+	hermon_pool_init(&pools[HERMON_POOL_XRCD], xrcds, 0, 0);
+	hermon_pool_init(&pools[HERMON_POOL_UAR], uars, 0, 0);
+	hermon_pool_init(&pools[HERMON_POOL_EQ], caps->eqs, 0, 0);
+	hermon_pool_init(&pools[HERMON_POOL_MPT],
+			 hermon_table_range(dev, HERMON_TABLE_DMPT), U32_MAX,
+			 BIT(HERMON_TABLE_DMPT));
+	hermon_pool_init(&pools[HERMON_POOL_CQ], cqs, 0,
+			 BIT(HERMON_TABLE_CQC) | BIT(HERMON_TABLE_CQ_CMPT));
+	hermon_pool_init(&pools[HERMON_POOL_SRQ],
+			 hermon_table_range(dev, HERMON_TABLE_SRQC), 0,
+			 BIT(HERMON_TABLE_SRQC) | BIT(HERMON_TABLE_SRQ_CMPT));
+	hermon_pool_init(&pools[HERMON_POOL_QP],
+			 hermon_table_range(dev, HERMON_TABLE_QPC),
+			 HERMON_QPN_XRC_TARGET - 1,
+			 GENMASK(HERMON_TABLE_RDMARC, HERMON_TABLE_QPC) |
+			 BIT(HERMON_TABLE_QP_CMPT));
+	hermon_pool_init(&pools[HERMON_POOL_GROUP],
+			 hermon_table_range(dev, HERMON_TABLE_MCG), 0,
+			 BIT(HERMON_TABLE_MCG));
+	return 0;
+}
+
+void hermon_pools_fini(struct hermon_dev *dev)
+{
+	for (int id = 0; id < HERMON_POOLS; id++) {
+		WARN_ONCE(dev->pools[id].used, "pool %d leaks %u numbers\n", id,
+			  dev->pools[id].used);
+		xa_destroy(&dev->pools[id].objects);
+	}
+}
+
+static int hermon_pool_take_between(struct hermon_pool *pool, u32 first,
+				    u32 end, u32 *index)
+{
+	if (first >= end)
+		return -EBUSY;
+	return xa_alloc(&pool->objects, index, NULL, XA_LIMIT(first, end - 1),
+			GFP_KERNEL);
+}
+
+static int hermon_pool_take(struct hermon_pool *pool, u32 *number)
+{
+	const struct hermon_range *range = &pool->range;
+	u32 window_end, index;
+	int err;
+
+	guard(mutex)(&pool->lock);
+	window_end = min(range->end,
+			 range->reserved + pool->used + HERMON_POOL_SLACK);
+
+	err = hermon_pool_take_between(pool, pool->cursor, window_end, &index);
+	if (err == -EBUSY) {
+		pool->lap = (pool->lap + pool->index_mask + 1) & pool->lap_mask;
+		pool->cursor = range->reserved;
+		err = hermon_pool_take_between(pool, pool->cursor, range->end,
+					       &index);
+	}
+	if (err)
+		return -ENOMEM;
+
+	pool->cursor = index + 1;
+	pool->used++;
+	*number = pool->lap | index;
+	return 0;
+}
+
+static void hermon_pool_give_back(struct hermon_pool *pool, u32 index)
+{
+	guard(mutex)(&pool->lock);
+	xa_erase(&pool->objects, index);
+	pool->used--;
+}
+
+static void hermon_pool_put_tables(struct hermon_dev *dev, unsigned long tables,
+				   u32 index)
+{
+	unsigned int id;
+
+	for_each_set_bit(id, &tables, HERMON_TABLES)
+		hermon_icm_put(dev, id, index, 1);
+}
+
+/* Backs an index that was just taken, or else gives it back. */
+static int hermon_pool_back(struct hermon_dev *dev, struct hermon_pool *pool,
+			    u32 index)
+{
+	unsigned int id;
+
+	for_each_set_bit(id, &pool->tables, HERMON_TABLES) {
+		int err = hermon_icm_get(dev, id, index, 1);
+
+		if (err) {
+			hermon_pool_put_tables(dev, pool->tables & (BIT(id) - 1),
+					       index);
+			hermon_pool_give_back(pool, index);
+			return err;
+		}
+	}
+	return 0;
+}
+
+/**
+ * hermon_pool_alloc() - take a number, with its contexts backed
+ * @dev: the card
+ * @id: the kind of object
+ * @number: set to the number
+ *
+ * Context: Sleeps.
+ * Return: 0; -ENOMEM if numbers or memory have run out; or a command's errno.
+ */
+int hermon_pool_alloc(struct hermon_dev *dev, enum hermon_pool_id id,
+		      u32 *number)
+{
+	struct hermon_pool *pool = &dev->pools[id];
+
+	return hermon_pool_take(pool, number) ?:
+	       hermon_pool_back(dev, pool, *number & pool->index_mask);
+}
+
+/* The same for a reserved number. Returns -EBUSY if it is taken. */
+int hermon_pool_claim(struct hermon_dev *dev, enum hermon_pool_id id,
+		      u32 number)
+{
+	struct hermon_pool *pool = &dev->pools[id];
+	int err;
+
+	mutex_lock(&pool->lock);
+	err = xa_insert(&pool->objects, number, NULL, GFP_KERNEL);
+	pool->used += !err;
+	mutex_unlock(&pool->lock);
+
+	return err ?: hermon_pool_back(dev, pool, number);
+}
+
+/* The card must have let go of the object. */
+void hermon_pool_free(struct hermon_dev *dev, enum hermon_pool_id id,
+		      u32 number)
+{
+	struct hermon_pool *pool = &dev->pools[id];
+	u32 index = number & pool->index_mask;
+
+	hermon_pool_put_tables(dev, pool->tables, index);
+	hermon_pool_give_back(pool, index);
+}
+
+/* The index is reserved already, so neither of these allocates or fails. */
+void hermon_pool_publish(struct hermon_pool *pool, struct hermon_object *object,
+			 work_func_t deliver)
+{
+	INIT_WORK(&object->deliver, deliver);
+
+	guard(mutex)(&pool->lock);
+	xa_store(&pool->objects, object->number & pool->index_mask, object, 0);
+}
+
+void hermon_pool_unpublish(struct hermon_pool *pool,
+			   struct hermon_object *object)
+{
+	guard(mutex)(&pool->lock);
+	xa_store(&pool->objects, object->number & pool->index_mask, NULL, 0);
+}
+
+/**
+ * hermon_pool_find() - find a live object
+ * @pool: its kind
+ * @number: any value; all of its bits must match
+ *
+ * Context: An interrupt handler of this card. hermon_irq_retire() waits for
+ * those, so the object lives until the handler returns.
+ * Return: the object, or NULL.
+ */
+struct hermon_object *hermon_pool_find(struct hermon_pool *pool, u32 number)
+{
+	struct hermon_object *object;
+
+	object = xa_load(&pool->objects, number & pool->index_mask);
+	return object && object->number == number ? object : NULL;
+}
+
+/*
+ * Has @event, an enum ib_event_type, delivered where its handler may sleep.
+ * That takes no memory, so no event is lost; repeats may merge.
+ */
+void hermon_object_raise(struct hermon_object *object, unsigned int event)
+{
+	set_bit(event, &object->pending_events);
+	queue_work(system_unbound_wq, &object->deliver);
+}

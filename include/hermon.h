@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* One card. */
+#ifndef HERMON_H
+#define HERMON_H
+
+#include <linux/dev_printk.h>
+#include <rdma/ib_verbs.h>
+
+#include "hermon_buf.h"
+#include "hermon_cmd.h"
+#include "hermon_eq.h"
+#include "hermon_event.h"
+#include "hermon_health.h"
+#include "hermon_mcg.h"
+#include "hermon_port.h"
+#include "hw/fw.h"
+#include "hw/regs.h"
+
+/**
+ * DOC: Lock order
+ *
+ * Sleeping locks, outermost first:
+ *
+ * 1. an object's mutex: a QP's, then a CQ's; a port's; the multicast table's;
+ *    the EQs'; a context's record pages
+ * 2. an ICM table's lock
+ * 3. health.halt_lock
+ * 4. a pool's lock, uars.lock and cmds.hcr_lock, none of which nest
+ *
+ * Any command can halt the card, so none may be issued under 3 or 4.
+ *
+ * Spinlocks, all taken with interrupts off: a CQ's, then an SRQ's. The lock of
+ * a work queue nests with neither. The interrupt path takes none.
+ */
+
+/* The kernel's doorbell page, and the user contexts that hold the others */
+struct hermon_uars {
+	void __iomem *kernel;
+	u32 kernel_number;
+	spinlock_t split_write_lock; /* a 64-bit doorbell on a 32-bit host */
+	struct mutex lock; /* @contexts, and their mappings */
+	struct list_head contexts;
+};
+
+struct hermon_dev {
+	struct ib_device ibdev;
+	struct pci_dev *pdev;
+	struct device *dma_dev;
+	void __iomem *registers;
+
+	/* Once set, nothing may start to touch the card. */
+	bool halted;
+
+	struct hermon_fw_info fw;
+	struct hermon_caps caps;
+	struct hermon_profile profile;
+	struct ib_node_info node;
+	spinlock_t node_desc_lock; /* ibdev.node_desc */
+
+	struct hermon_cmds cmds;
+	struct hermon_loan fw_area;
+	struct hermon_loan aux_area;
+	struct hermon_table tables[HERMON_TABLES];
+	struct hermon_pool pools[HERMON_POOLS];
+	struct gen_pool *mtts;
+	struct dma_pool *records;
+	struct hermon_uars uars;
+	struct hermon_eqs eqs;
+	struct hermon_port ports[HERMON_MAX_PORTS];
+	struct hermon_mcg mcg;
+	struct hermon_health health;
+	struct hermon_events events;
+};
+
+static inline struct hermon_dev *to_hermon(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct hermon_dev, ibdev);
+}
+
+static inline bool hermon_is_halted(const struct hermon_dev *dev)
+{
+	return unlikely(READ_ONCE(dev->halted));
+}
+
+static inline struct hermon_port *hermon_port(struct hermon_dev *dev,
+					      u32 port_num)
+{
+	return &dev->ports[port_num - 1];
+}
+
+static inline bool hermon_port_exists(const struct hermon_dev *dev,
+				      u32 port_num)
+{
+	return port_num >= 1 && port_num <= dev->caps.ports;
+}
+
+/* The RDMA device has no name until late, so messages name the PCI one. */
+#define hermon_err(dev, ...)	dev_err((dev)->dma_dev, __VA_ARGS__)
+#define hermon_info(dev, ...)	dev_info((dev)->dma_dev, __VA_ARGS__)
+
+/* For what a user, a peer or the card can make happen again and again */
+#define hermon_warn(dev, ...)	dev_warn_ratelimited((dev)->dma_dev, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Completion queues. */
+#ifndef HERMON_CQ_H
+#define HERMON_CQ_H
+
+#include <linux/bitfield.h>
+#include <linux/rbtree.h>
+
+#include "hermon.h"
+#include "hw/cqe.h"
+
+struct hermon_qp;
+struct hermon_wq;
+
+/* A pending event of the driver's own: software has completions to report. */
+#define HERMON_CQ_FLUSH_EVENT (BITS_PER_LONG - 1)
+
+/**
+ * struct hermon_cq - a completion queue
+ * @ibcq: the core's part
+ * @object: its number and events
+ * @eq: where its completion events go
+ * @events: how many of those there have been, from 1: the arming sequence
+ * @armed_at: what @events was at the last arming
+ * @lock: what follows, and the tails of the work queues in @wqs
+ * @consumed: entries taken since creation
+ * @entries: the ring's size
+ * @entry_log2: an entry's stride
+ * @entry_skip: bytes in front of an entry's content
+ * @flushing: the card has been reset, and software completes what is left
+ * @memory: its ring and its doorbell record
+ * @last_wq: the receive and the send queue that completed last
+ * @wqs: the kernel work queues that complete here, by key
+ * @next_ring: during a resize, the ring that the card moves on to
+ * @next_entries: that ring's size; zero once polling has moved on too
+ * @mutex: serialises resizing, moderation and purging
+ * @context: the settings that the card was last given, less the ring
+ */
+struct hermon_cq {
+	struct ib_cq ibcq;
+	struct hermon_object object;
+	struct hermon_eq *eq;
+	u32 events;
+	u32 armed_at;
+
+	spinlock_t lock; /* see above */
+	u32 consumed;
+	u32 entries;
+	u8 entry_log2;
+	u8 entry_skip;
+	bool flushing;
+	struct hermon_queue_memory memory;
+	struct hermon_wq *last_wq[2];
+	struct rb_root wqs;
+	struct hermon_ring next_ring;
+	u32 next_entries;
+
+	struct mutex mutex; /* see above */
+	struct hermon_cq_context context;
+};
+
+static inline struct hermon_cq *to_hermon_cq(struct ib_cq *ibcq)
+{
+	return container_of(ibcq, struct hermon_cq, ibcq);
+}
+
+static inline u8 hermon_cqe_opcode(const struct hermon_cqe *cqe)
+{
+	return cqe->owner_opcode & HERMON_CQE_OPCODE;
+}
+
+static inline u32 hermon_cqe_qpn(const struct hermon_cqe *cqe)
+{
+	return be32_get_bits(cqe->qpn, HERMON_NUMBER_MASK);
+}
+
+static inline struct hermon_cqe *hermon_cq_entry(const struct hermon_cq *cq,
+						 const struct hermon_ring *ring,
+						 u32 entries, u32 count)
+{
+	u32 offset = (count & (entries - 1)) << cq->entry_log2;
+
+	return hermon_ring_at(ring, offset + cq->entry_skip);
+}
+
+/* The entry with running number @count, if the card has written it */
+static __always_inline const struct hermon_cqe *
+hermon_cq_peek(const struct hermon_cq *cq, u32 count)
+{
+	const struct hermon_cqe *cqe =
+		hermon_cq_entry(cq, &cq->memory.ring, cq->entries, count);
+
+	if (!(READ_ONCE(cqe->owner_opcode) & HERMON_CQE_ODD_LAP) !=
+	    !(count & cq->entries))
+		return NULL;
+
+	dma_rmb(); /* the owner bit, then the rest of the entry */
+	return cqe;
+}
+
+/* Gives @count entries back to the card. */
+static __always_inline void hermon_cq_consume(struct hermon_cq *cq, u32 count)
+{
+	u32 consumed = cq->consumed + count;
+
+	WRITE_ONCE(cq->consumed, consumed);
+	/* Our reads of those entries, before the card may overwrite them */
+	virt_store_release(&cq->memory.record.cpu[HERMON_CQ_RECORD_CONSUMED],
+			   cpu_to_be32(consumed & HERMON_NUMBER_MASK));
+}
+
+/* The caller is the only one that notifies this CQ just now. */
+static inline void hermon_cq_notify(struct hermon_cq *cq)
+{
+	WRITE_ONCE(cq->events, cq->events + 1);
+	if (likely(cq->ibcq.comp_handler))
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+}
+
+int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		     struct uverbs_attr_bundle *attrs);
+int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int hermon_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us);
+int hermon_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata);
+void hermon_cqs_raise_flush(struct hermon_dev *dev);
+
+int hermon_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
+int hermon_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
+
+void hermon_cq_attach(struct hermon_cq *cq, struct hermon_wq *wq);
+void hermon_cq_detach(struct hermon_cq *cq, struct hermon_wq *wq);
+void hermon_cq_purge(struct hermon_cq *cq, struct hermon_wq *wq);
+void hermon_cq_finish_resize(struct hermon_cq *cq);
+void hermon_cq_move_on(struct hermon_cq *cq);
+struct hermon_wq *hermon_cq_busy_wq(struct hermon_cq *cq);
+bool hermon_cq_start_flushing(struct hermon_cq *cq);
+
+#endif

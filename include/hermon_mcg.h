@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Multicast groups. */
+#ifndef HERMON_MCG_H
+#define HERMON_MCG_H
+
+#include <linux/hashtable.h>
+#include <rdma/ib_verbs.h>
+
+struct hermon_dev;
+
+/* The driver's copy of the card's table, which it therefore never reads */
+struct hermon_mcg {
+	struct mutex lock; /* all of it, and the card's table */
+	DECLARE_HASHTABLE(by_gid, 8);
+	struct list_head *chains;
+	u32 groups;
+};
+
+int hermon_mcg_init(struct hermon_dev *dev);
+void hermon_mcg_fini(struct hermon_dev *dev);
+void hermon_mcg_serve_firmware(struct hermon_dev *dev);
+int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+
+#endif

@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Queue pairs. */
+#ifndef HERMON_QP_H
+#define HERMON_QP_H
+
+#include "hermon_cq.h"
+#include "hw/wqe.h"
+
+/* The send slots that stay unused because the card reads ahead into them */
+#define HERMON_HEADROOM(stride_log2) \
+	((HERMON_PREFETCH_BYTES >> (stride_log2)) + 1)
+
+#define HERMON_READ_SGES                                              \
+	((HERMON_READ_WQE_BYTES - sizeof(struct hermon_control_seg) - \
+	  sizeof(struct hermon_remote_seg)) /                         \
+	 sizeof(struct hermon_data_seg))
+
+/**
+ * struct hermon_wq - a send or a receive queue
+ * @lock: posting
+ * @head: requests posted since RESET
+ * @tail: those that have completed; written under the CQ's lock
+ * @max_wrs: how many may be outstanding
+ * @max_sges: scatter or gather entries in each
+ * @slots: the ring's size; zero if there is no ring
+ * @offset: where the ring starts in the QP's memory
+ * @stride_log2: a slot's size
+ * @wr_ids: for a kernel QP, the caller's name for each slot
+ * @key: how its CQ knows it; see hermon_wq_key()
+ * @qp: whose it is
+ * @cq: where it completes
+ * @node: its place in that CQ's tree
+ */
+struct hermon_wq {
+	spinlock_t lock; /* see above */
+	u32 head;
+	u32 tail;
+	u32 max_wrs;
+	u32 max_sges;
+	u32 slots;
+	u32 offset;
+	u8 stride_log2;
+	u64 *wr_ids;
+	u32 key;
+	struct hermon_qp *qp;
+	struct hermon_cq *cq;
+	struct rb_node node;
+};
+
+/* Attributes that later transitions, posting or a restart depend on */
+struct hermon_qp_attrs {
+	enum ib_qp_state state;
+	u32 qkey;
+	u16 pkey_index;
+	u8 port;
+	u8 alt_port;
+	u8 sl;
+	u8 access;
+	u8 responder_depth;
+};
+
+struct hermon_qp {
+	struct ib_qp ibqp;
+	struct hermon_object object;
+	struct hermon_wq sq;
+	struct hermon_wq rq;
+	struct hermon_srq *srq;
+	struct hermon_queue_memory memory;
+	u32 special_psn; /* QP0 and QP1 number their own packets */
+
+	/* Worked out at creation, for posting and polling */
+	void __iomem *doorbell;
+	u32 doorbell_value;
+	u32 headroom;
+	u32 max_wqe_bytes;
+	__be32 control_flags[4]; /* by the signaled and solicited flags */
+	bool datagram;
+
+	enum hermon_transport transport;
+	u32 create_flags;
+	u32 pd_number;
+	u32 xrcd_number;
+	u32 uar_page;
+	bool signal_all;
+	bool no_prefetch;
+	bool inline_receive;
+
+	struct mutex mutex; /* what follows, and the state in the card */
+	struct hermon_qp_attrs attrs;
+	bool holds_link;
+};
+
+static inline struct hermon_qp *to_hermon_qp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct hermon_qp, ibqp);
+}
+
+static inline bool hermon_qp_is_kernel(const struct hermon_qp *qp)
+{
+	return !qp->memory.ring.umem;
+}
+
+static inline u32 hermon_wq_key(u32 qpn, bool send)
+{
+	return qpn << 1 | send;
+}
+
+static inline void *hermon_wq_slot(const struct hermon_qp *qp,
+				   const struct hermon_wq *wq, u32 count)
+{
+	u32 index = count & (wq->slots - 1);
+
+	return hermon_ring_at(&qp->memory.ring,
+			      wq->offset + (index << wq->stride_log2));
+}
+
+static inline u32 hermon_qp_max_wrs(const struct hermon_dev *dev)
+{
+	return dev->caps.qp_wqes - HERMON_HEADROOM(HERMON_CHUNK_LOG2);
+}
+
+static inline u32 hermon_qp_max_sges(const struct hermon_dev *dev)
+{
+	return min(dev->caps.send_sges, dev->caps.recv_sges);
+}
+
+/* The first ConnectX stepping claims long LSO headers but lacks them. */
+static inline bool hermon_has_lso(const struct hermon_dev *dev)
+{
+	return dev->caps.lso_log2 &&
+	       (dev->caps.flags & HERMON_CAP_LONG_LSO_HEADER) &&
+	       be32_to_cpu(dev->node.revision) != 0xa0;
+}
+
+/*
+ * Write a receive's scatter list into a slot with room for @room entries.
+ * Empty ones are left out, because a length of zero means 2 GiB to the card.
+ */
+static inline void hermon_put_scatter(struct hermon_data_seg *seg, u32 room,
+				      const struct ib_recv_wr *wr)
+{
+	const struct ib_sge *sge = wr->sg_list;
+	struct hermon_data_seg *end = seg + room;
+	u32 left;
+
+	for (left = wr->num_sge; left; left--, sge++) {
+		if (unlikely(!sge->length))
+			continue;
+		seg->length = cpu_to_be32(sge->length);
+		seg->lkey = cpu_to_be32(sge->lkey);
+		seg->address = cpu_to_be64(sge->addr);
+		seg++;
+	}
+	if (seg < end)
+		*seg = (struct hermon_data_seg){
+			.lkey = cpu_to_be32(HERMON_END_LKEY),
+		};
+}
+
+/* All that it takes to tell the card of new receives */
+static inline void hermon_put_receive_count(struct hermon_record *record,
+					    u32 posted)
+{
+	dma_wmb(); /* the WQEs, then the count that makes them valid */
+	WRITE_ONCE(*record->cpu, cpu_to_be32(posted & HERMON_RQ_RECORD_POSTED));
+}
+
+/*
+ * Write a send's gather list. The card may read a chunk ahead at any moment,
+ * and believes it once its first word is no longer the stamp. So the list is
+ * written from its end, and each length after its own key and address.
+ */
+static inline void *hermon_put_gather(struct hermon_data_seg *seg,
+				      const struct ib_send_wr *wr)
+{
+	u32 i = wr->num_sge;
+
+	while (i--) {
+		const struct ib_sge *sge = &wr->sg_list[i];
+
+		seg[i].lkey = cpu_to_be32(sge->lkey);
+		seg[i].address = cpu_to_be64(sge->addr);
+		dma_wmb(); /* the rest of the chunk, then its stamp's place */
+		seg[i].length = cpu_to_be32(sge->length ?: HERMON_INLINE);
+	}
+	return seg + (u32)wr->num_sge;
+}
+
+int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
+		     struct ib_udata *udata);
+int hermon_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+void hermon_qp_show_cap(const struct hermon_qp *qp, struct ib_qp_cap *cap);
+
+int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_udata *udata);
+int hermon_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init);
+void hermon_qp_reset(struct hermon_qp *qp);
+
+int hermon_qpc_encode(const struct hermon_qp *qp,
+		      const struct hermon_qp_attrs *next,
+		      const struct ib_qp_attr *attr, int mask,
+		      struct hermon_qp_context *qpc);
+int hermon_qpc_decode(const struct hermon_qp *qp,
+		      const struct hermon_qp_context *qpc,
+		      struct ib_qp_attr *attr);
+
+void hermon_sq_prepare(struct hermon_dev *dev, struct hermon_qp *qp);
+void hermon_sq_clear(struct hermon_qp *qp);
+int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+		     const struct ib_send_wr **bad_wr);
+int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		     const struct ib_recv_wr **bad_wr);
+
+/* Besides its gather list: two pieces of header, and the ICRC's place */
+#define HERMON_SPECIAL_WQE_BYTES 112
+
+void *hermon_build_special(struct hermon_qp *qp,
+			   struct hermon_control_seg *control,
+			   const struct ib_ud_wr *wr);
+
+#endif

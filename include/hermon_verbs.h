@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The card as an RDMA device. */
+#ifndef HERMON_VERBS_H
+#define HERMON_VERBS_H
+
+#include "hermon.h"
+
+int hermon_verbs_register(struct hermon_dev *dev);
+void hermon_verbs_unregister(struct hermon_dev *dev);
+
+struct rdma_hw_stats *hermon_alloc_device_stats(struct ib_device *ibdev);
+struct rdma_hw_stats *hermon_alloc_port_stats(struct ib_device *ibdev,
+					      u32 port_num);
+int hermon_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
+			u32 port_num, int index);
+
+#endif
