@@ -87,12 +87,15 @@ build/verbs.a: $(call objects,$(VERBS)) $(call directories,$(VERBS))
 
 $(eval $(call program,verbs-test,$(VERBS),,$(RDMA_LIBS)))
 $(eval $(call program,connectx-switch,$(wildcard model/switch/*.c),build/model.a))
+build/obj/tests/fabric/%: INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+$(eval $(call program,smp-set,tests/fabric/smp-set.c,,-libmad))
+$(eval $(call program,mpi-check,tests/fabric/mpi-check.c,,$(shell pkg-config --libs ompi-c)))
 $(foreach source,$(wildcard bench/*.c tests/compare/*.c),\
 	$(eval $(call program,$(basename $(notdir $(source))),$(source),build/verbs.a,$(RDMA_LIBS))))
 
 # The model's tests, with a copy of it built under the sanitizers
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-MODEL_TESTS := $(MODEL) $(wildcard tests/model/*.c)
+MODEL_TESTS := $(MODEL) $(filter-out %/main.c,$(wildcard model/switch/*.c tests/model/*.c))
 build/obj/sanitized/%.o: %.c lab/build.mk
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -O1 $(SANITIZE) -Wno-missing-field-initializers -Imodel \

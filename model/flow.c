@@ -133,6 +133,7 @@ void cx_flow_deliver(CxCard *card, unsigned port, const IbPacket *packet)
     for (const CxFlow *flow = card->fabric->flows; flow; flow = flow->next) {
         if (flow->port == port &&
             !memcmp(flow->gid.raw, packet->grh.dgid.raw, IB_GID_BYTES)) {
+            card->counters.multicast_copies++;
             cx_queues_deliver(card, port, flow->qpn, packet,
                                  flow->blocks_loopback);
         }

@@ -3,7 +3,6 @@
 #include "icm.h"
 #include "pages.h"
 #include "port.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -424,6 +423,12 @@ void cx_icm_close(CxCard *card)
         if (cx_object_next(card, kind, &number)) {
             snprintf(card->icm->abandoned, sizeof(card->icm->abandoned),
                      "%s 0x%x", cx_kind_name(kind), number);
+        }
+    }
+    for (unsigned port = 1; cx_port_get(card, port); port++) {
+        if (cx_port_is_open(cx_port_get(card, port))) {
+            snprintf(card->icm->abandoned, sizeof(card->icm->abandoned),
+                     "port %u", port);
         }
     }
     cx_card_stop(card);

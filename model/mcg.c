@@ -234,6 +234,7 @@ void cx_mcg_deliver(CxCard *card, unsigned port, const IbPacket *packet)
     for (size_t i = 0; i < cx_get(entry, MCG_MEMBERS); i++) {
         const uint8_t *member = entry + MCG_MEMBERS_OFFSET + i * MEMBER_BYTES;
 
+        card->counters.multicast_copies++;
         cx_queues_deliver(card, port, cx_get(member, MEMBER_QPN), packet,
                              cx_get(member, MEMBER_BLOCKS_LOOPBACK));
     }

@@ -333,7 +333,8 @@ static bool set_loss(CxCard *card, const char *value, CxError *error)
     char *end;
     double percent = strtod(value, &end);
 
-    if (end[strspn(end, " %")] || !(percent >= 0 && percent <= 100)) {
+    if ((end == value && *value) || end[strspn(end, " %")] ||
+        !(percent >= 0 && percent <= 100)) {
         return cx_fail(error, "loss is a percentage from 0 to 100, not \"%s\"",
                        value);
     }

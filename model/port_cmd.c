@@ -25,6 +25,7 @@ enum {
     QUERY_BYTES = 0x40,
     LOG_TABLE_ENTRIES = 7, /* of GIDs, P_Keys, MACs and VLANs alike */
     WIDTH_4X_ONLY = 2,
+    REVISION_WITHOUT_QUERY_PORT = 2,
 
     SET_FLAGS = CX_BE32(0x00),
     SET_RESET_QKEY_VIOLATIONS = CX_FLAG(0x00, 0),
@@ -73,6 +74,10 @@ static CxStatus query_port(CxCard *card, CxCmd *cmd)
 
     if (!port) {
         return CX_BAD_PARAM;
+    }
+    if (card->quirks.interface_revision == REVISION_WITHOUT_QUERY_PORT) {
+        return cx_refuse(card, CX_BAD_OPCODE, "C14",
+                         "interface revision 2 has no such command");
     }
     cx_junk(card, out + QUERY_UNDEFINED_WORD_OFFSET, sizeof(uint32_t));
     cx_junk(card, out + QUERY_DEFINED_BYTES, QUERY_BYTES - QUERY_DEFINED_BYTES);

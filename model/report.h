@@ -25,6 +25,7 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(cable_packets)                                                           \
     X(loopback_packets)                                                        \
     X(lost_packets)                                                            \
+    X(multicast_copies)                                                        \
     X(traps)                                                                   \
     X(violations)                                                              \
     X(icm_bytes)                                                               \
