@@ -301,7 +301,10 @@ CxSyndrome cx_datagram_send(CxQp *qp, const CxSendWqe *wqe, uint32_t number);
 void cx_datagram_receive(CxQp *qp, const IbPacket *packet);
 CxSyndrome cx_mlx_send(CxQp *qp, const CxSendWqe *wqe);
 
-/* rq.c: a QP holds at most one receive WQE, which the rest of these use. */
+/* rq.c */
+/* Reads the record at once, so that a count left from before RESET shows. */
+void cx_rq_start(CxQp *qp);
+/* A QP holds at most one receive WQE, which the rest of these use. */
 bool cx_rq_take(CxQp *qp, CxSrq *srq);
 /* False if the held WQE is not from this SRQ (XRC). */
 bool cx_rq_holds_from(const CxQp *qp, const CxSrq *srq);

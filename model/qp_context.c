@@ -278,6 +278,7 @@ CxStatus cx_qp_create(CxCard *card, uint32_t qpn, const uint8_t *context,
         cx_qp_free(qp);
     } else {
         check_privilege(qp);
+        cx_rq_start(qp);
     }
     return status;
 }

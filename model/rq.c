@@ -73,6 +73,11 @@ static bool has_posted(CxQp *qp)
     return read_record(qp) ? qp->rq.posted != qp->rq.taken : break_ring(qp);
 }
 
+void cx_rq_start(CxQp *qp)
+{
+    has_posted(qp);
+}
+
 static bool take_own(CxQp *qp, uint8_t *raw, uint16_t *index)
 {
     CxReceiveQueue *rq = &qp->rq;

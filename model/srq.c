@@ -108,6 +108,8 @@ static CxStatus sw2hw_srq(CxCard *card, CxCmd *cmd)
     }
     if (status) {
         srq_free(srq);
+    } else {
+        cx_srq_available(srq); /* so that a stale count shows (D16) */
     }
     return status;
 }

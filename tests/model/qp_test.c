@@ -228,6 +228,19 @@ TEST(qp, reset_flushes_only_if_asked)
     CHECK_EQ(rig_counter(qp->node->rig, "dead_doorbells"), 1);
 }
 
+TEST(qp, record_is_cleared_after_reset)
+{
+    Node *node = node_open("");
+    Qp *qp = qp_new(node, TRANSPORT_UD), *far = qp_new(node, TRANSPORT_UD);
+
+    cx_put(far->record, CX_BE32(0), 5);
+    qp_connect(qp, far);
+    post_receive(far, 0, PAGE_BYTES);
+    execute(qp, wqe_for(qp, WQE_SEND, 0, 8), SYNDROME_NONE);
+    expect_no_cqe(far->receive_cq);
+    CHECK_VIOLATIONS(node->rig, "D16");
+}
+
 TEST(qp, drain_finishes_what_has_started_and_holds_the_rest)
 {
     Qp *qp = busy_qp();

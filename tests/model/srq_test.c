@@ -106,11 +106,11 @@ TEST(srq, last_slot_is_never_posted)
 
 TEST(srq, record_does_not_go_back)
 {
-    Srq *srq = srq_create(node_open(""));
+    Srq *srq = srq_describe(node_open(""));
 
-    post(srq, 2);
-    CHECK_EQ(query(srq, SRQC_STATE), 0);
-    cx_put(srq->record, CX_BE32(0), 1);
+    cx_put(srq->record, CX_BE32(0), 2); /* left by its last owner */
+    CHECK_EQ(command(srq->node->rig, OP_SW2HW_SRQ, 0, srq->number), CX_OK);
+    post(srq, 1);
     expect_broken(srq, "D16");
 }
 
