@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Datagrams: UD with its offloads, and the packets that QP0 and QP1 build. */
-#include "packet.h"
+#include "queues.h"
 #include "verbs.h"
 
 enum {
-    ATTRIBUTE_PKEYS = 0x16,
-    MAD_BYTES = 256,
     FAR = 1 << 20, /* where receives go */
 };
 
@@ -22,7 +20,7 @@ TEST(datagram, grh_takes_40_bytes_whether_or_not_it_came)
 
     fill(memory, 100, 1);
     cx_put(wqe.raw, DATAGRAM_SL, 5);
-    cx_put(wqe.raw + DATAGRAM_VECTOR, PATH_DGID_PREFIX, UINT64_C(0xfe80) << 48);
+    cx_put(wqe.raw + DATAGRAM_VECTOR, PATH_DGID_PREFIX, IB_DEFAULT_GID_PREFIX);
     cx_put(wqe.raw + DATAGRAM_VECTOR, PATH_DGID_GUID,
            qp->node->rig->card->caps.node_guid + 1);
     for (unsigned grh = 0; grh < 2; grh++) {
@@ -99,6 +97,29 @@ TEST(datagram, keys_must_match)
     expect_no_cqe(qp->peer->receive_cq);
     execute(qp, spoil(wqe, 0, DATAGRAM_QKEY, 1u << 31), SYNDROME_NONE);
     expect_cqe(qp->peer->receive_cq, SYNDROME_NONE);
+}
+
+TEST(datagram, member_hears_its_port_and_may_block_itself)
+{
+    Qp *qp = ud_pair(node_open(""));
+    CxCard *card = qp->node->rig->card;
+    IbPacket packet = stray_datagram(IB_LID_FIRST_MULTICAST);
+
+    packet.deth.qkey = TEST_QKEY;
+    packet.deth.src_qp = qp->number;
+    packet.looped_back = true;
+    for (unsigned i = 0; i < 3; i++) {
+        post_receive(qp, FAR, PAGE_BYTES);
+    }
+    cx_queues_deliver(card, 2, qp->number, &packet, false);
+    cx_queues_deliver(card, 1, qp->number, &packet, true);
+    expect_no_cqe(qp->receive_cq);
+
+    cx_queues_deliver(card, 1, qp->number, &packet, false);
+    expect_cqe(qp->receive_cq, SYNDROME_NONE);
+    packet.looped_back = false; /* another card's QP of the same number */
+    cx_queues_deliver(card, 1, qp->number, &packet, true);
+    expect_cqe(qp->receive_cq, SYNDROME_NONE);
 }
 
 /* IPoIB, IPv4 and TCP with PSH and FIN; lengths and checksums are left 0. */
@@ -212,7 +233,7 @@ static IbPacket mad_packet(const Qp *qp)
                  .pkey = IB_PKEY_DEFAULT, .dest_qp = which },
         .deth = { TEST_QKEY, which },
         .payload = qp->node->memory + FAR / 2,
-        .payload_bytes = MAD_BYTES,
+        .payload_bytes = IB_MAD_BYTES,
     };
 }
 
@@ -249,9 +270,9 @@ TEST(datagram, qp1_reports_the_pkey_index)
     IbPacket packet = mad_packet(qp);
     const uint8_t *cqe;
 
-    node_set_attribute(qp->node, 1, ATTRIBUTE_PKEYS, pkeys);
+    node_set_attribute(qp->node, 1, IB_ATTR_PKEY_TABLE, pkeys);
     packet.bth.pkey = 0x8007;
-    post_receive(qp, FAR, IB_GRH_BYTES + MAD_BYTES);
+    post_receive(qp, FAR, IB_GRH_BYTES + IB_MAD_BYTES);
     execute(qp, mlx_wqe(qp, packet), SYNDROME_NONE);
     cqe = expect_cqe(qp->receive_cq, SYNDROME_NONE);
     CHECK_EQ(cx_get(cqe, CQE_OPCODE), CQE_OP_SEND_IMMEDIATE);
@@ -289,7 +310,7 @@ TEST(datagram, qp0_goes_by_vl15_without_a_grh)
     packet.lrh.slid = IB_LID_PERMISSIVE;
     expect_broken(qp, mlx_wqe(qp, packet), "D37");
 
-    post_receive(qp, FAR, IB_GRH_BYTES + MAD_BYTES);
+    post_receive(qp, FAR, IB_GRH_BYTES + IB_MAD_BYTES);
     execute(qp, spoil(mlx_wqe(qp, packet), 0, MLX_KEEP_SLID, 1), SYNDROME_NONE);
     CHECK_EQ(cx_get(expect_cqe(qp->receive_cq, SYNDROME_NONE), CQE_SLID),
              IB_LID_PERMISSIVE);

@@ -1,31 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "verbs.h"
 
-enum {
-    OP_MAD_IFC = 0x24,
-    SKIP_KEY_CHECKS = 3,
-    SMP_DATA = 64,
-    ATTRIBUTE_PORT_INFO = 0x15,
-    PORT_INFO_PREFIX = CX_BE64(0x08),
-    PORT_INFO_LID = CX_BE16(0x10),
-    PORT_INFO_STATE = CX_BYTE_FIELD(0x20, 3, 0),
-    PORT_ARMED = 3,
-    PORT_ACTIVE = 4,
-
-    TERMINATOR_KEY = 0x100,
-    PREFETCH_BYTES = 2048,
-};
+enum { TERMINATOR_KEY = 0x100, PREFETCH_BYTES = 2048 };
 
 void node_set_attribute(Node *node, unsigned port, uint16_t id,
                         const uint8_t *data)
 {
-    uint8_t *smp = node->rig->driver->in;
+    Driver *driver = node->rig->driver;
 
-    cx_put(smp, CX_BE32(0x00), 0x01010102); /* a LID-routed Set */
-    cx_put(smp, CX_BE16(0x10), id);
-    memcpy(smp + SMP_DATA, data, SMP_DATA);
-    CHECK_EQ(command(node->rig, OP_MAD_IFC, SKIP_KEY_CHECKS, port), CX_OK);
-    CHECK_EQ(cx_get(node->rig->driver->out, CX_BE16(0x04)), 0);
+    memcpy(describe_mad(driver->in, IB_CLASS_SUBNET, IB_METHOD_SET, id, 0),
+           data, IB_ATTRIBUTE_BYTES);
+    CHECK_EQ(command(node->rig, OP_MAD_IFC, MAD_IFC_SKIP_KEYS, port), CX_OK);
+    CHECK_EQ(cx_get(driver->out, IB_MAD_STATUS), IB_MAD_OK);
 }
 
 static void drain_events(Node *node)
@@ -38,12 +24,12 @@ static void drain_events(Node *node)
 static void set_ports(Node *node, unsigned state)
 {
     for (unsigned port = 1; port <= 2; port++) {
-        uint8_t info[SMP_DATA] = { 0 };
+        uint8_t info[IB_ATTRIBUTE_BYTES] = { 0 };
 
-        cx_put(info, PORT_INFO_PREFIX, UINT64_C(0xfe80) << 48);
-        cx_put(info, PORT_INFO_LID, node->lid + port - 1);
-        cx_put(info, PORT_INFO_STATE, state);
-        node_set_attribute(node, port, ATTRIBUTE_PORT_INFO, info);
+        cx_put(info, IB_PI_GID_PREFIX, IB_DEFAULT_GID_PREFIX);
+        cx_put(info, IB_PI_LID, node->lid + port - 1);
+        cx_put(info, IB_PI_STATE, state);
+        node_set_attribute(node, port, IB_ATTR_PORT_INFO, info);
     }
     pass_time(CX_MS);
     drain_events(node);
@@ -82,7 +68,7 @@ void nodes_connect(Node *a, Node *b)
 {
     cx_card_connect(a->rig->card, b->rig->card);
     pass_time(CX_SECOND);
-    for (unsigned state = PORT_ARMED; state <= PORT_ACTIVE; state++) {
+    for (unsigned state = IB_PORT_ARMED; state <= IB_PORT_ACTIVE; state++) {
         set_ports(a, state);
         set_ports(b, state);
     }

@@ -7,7 +7,7 @@
 #define VERBS_H
 
 #include "cqe.h"
-#include "driver.h"
+#include "ports.h"
 #include "qpc.h"
 #include "wqe.h"
 
