@@ -9,7 +9,7 @@
 
 enum {
     ICM_PAGES_PER_AUX_PAGE = 507, /* 504 to 510 in real cards' logs */
-    PLANNED_EQS = 128,            /* that mlx4 leaves room for (T1) */
+    PLANNED_EQS = 128,            /* the most that mlx4 leaves room for (T1) */
 };
 
 typedef struct CxIcm {
@@ -221,7 +221,7 @@ CxStatus cx_icm_set_layout(CxCard *card, const CxIcmPlace *places)
     }
     memcpy(icm->places, places, sizeof(icm->places));
     if (card->hca.system_eqs) {
-        eqc->entries = cx_min(eqc->entries, PLANNED_EQS);
+        eqc->entries = cx_min(CX_BIT(card->caps.log_max[CX_EQ]), PLANNED_EQS);
     }
     for (CxIcmTable table = CX_ICM_TABLES; table-- > 0;) {
         const char *fault = misplaced(icm, table);
