@@ -72,8 +72,7 @@ def cards(config: Config, node: int, switch_ports: dict[str, Path]) -> list[str]
         # A window this large cannot fit below 4 GiB, and takes the prefetchable BARs with it.
         arguments += option("-device", "pcie-root-port", "pref64-reserve=4G",
                             id=f"slot-{card}", chassis=slot, addr=slot)
-        if (BUILD.parent / "model/qemu").exists():
-            arguments += option("-device", "connectx", **properties | config.properties(card))
+        arguments += option("-device", "connectx", **properties | config.properties(card))
     return arguments
 
 
