@@ -23,6 +23,7 @@ Sink = Callable[[bytes], object]
 
 HEADER = struct.Struct("<III")
 CHUNK_BYTES = 32000
+BOOT_SECONDS = 600
 PING_SECONDS = 10
 TIMEOUT_SECONDS = 300.0
 
@@ -233,7 +234,7 @@ class Agent:
 
     def _await_data(self) -> None:
         """Counts silent seconds one by one, so that a suspended host sees no hang."""
-        limit = self._hang_seconds if self.booted else max(self._hang_seconds, 180)
+        limit = self._hang_seconds if self.booted else max(self._hang_seconds, BOOT_SECONDS)
         for silent in range(1, limit + 1):
             if select.select([self._channel], [], [], 1)[0]:
                 return

@@ -118,11 +118,11 @@ endif
 RELEASE := $(notdir $(wildcard $(KERNEL_ROOT)/lib/modules/*))
 KDIR := $(KERNEL_ROOT)/lib/modules/$(RELEASE)/build
 
-boot: qemu programs $(OUT)/vmlinux $(OUT)/initramfs
+boot: qemu programs $(OUT)/image $(OUT)/initramfs
 
 # QEMU starts an ELF kernel directly, which saves unpacking it under emulation.
 # The boot protocol gives the payload's place; its last word is not zstd's.
-build/stock/vmlinux: $(KERNEL_STAMP)
+build/stock/image: $(KERNEL_STAMP)
 	mkdir -p $(@D)
 	image=/boot/vmlinuz-$(RELEASE) && \
 	set -- $$(od -An -tu1 -j497 -N1 $$image) $$(od -An -tu4 -j584 -N8 $$image) && \
@@ -130,10 +130,11 @@ build/stock/vmlinux: $(KERNEL_STAMP)
 	$(publish)
 	ln -sfn /usr/lib/modules/$(RELEASE) $(@D)/modules
 
-build/debug/vmlinux: $(KERNEL_STAMP)
+# Linux 6.12's ELF entry point crashes under KASAN.
+build/debug/image: $(KERNEL_STAMP)
 	mkdir -p $(@D)
 	ln -sfn $(KERNEL_ROOT)/lib/modules/$(RELEASE) $(@D)/modules
-	cp $(KERNEL_ROOT)/src/vmlinux $@.new
+	cp $(KERNEL_ROOT)/src/arch/x86/boot/bzImage $@.new
 	$(publish)
 
 $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)

@@ -54,7 +54,7 @@ def kernel(config: Config, node: int) -> list[str]:
         # An idle guest's clock races ahead while it waits for the host.
         arguments.append("sysctl.kernel.hung_task_timeout_secs=0 nowatchdog")
     files = BUILD / config.kernel
-    return ["-kernel", str(files / "vmlinux"), "-initrd", str(files / "initramfs"),
+    return ["-kernel", str(files / "image"), "-initrd", str(files / "initramfs"),
             "-append", " ".join([*arguments, *config.append])]
 
 

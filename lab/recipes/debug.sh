@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=sh
-# Debian's kernel source with the checkers of debug.config: src/vmlinux, and
+# Debian's kernel source with the checkers of debug.config: its bzImage, and
 # lib/modules/RELEASE with its build link.
 # An interrupted build carries on where it stopped.
 
@@ -23,5 +23,5 @@ if [ ! -e configured ]; then
 fi
 
 echo "== compiling (about 20 minutes on 2 cores)"
-make -C src -j "$(nproc)" vmlinux modules
+make -C src -j "$(nproc)" bzImage modules
 make -C src INSTALL_MOD_PATH="$PWD" modules_install
