@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Count what hermon and mlx4 cost the host, and print both in one table."""
+
+import argparse
+import sys
+
+from lab import Config, Guest, LabError
+
+from . import datapath, load, scale, table
+
+ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS]
+
+
+def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
+    figures = []
+    with Guest(Config(driver="none", count=True)) as guest:
+        guest.insmod("bench")
+        for row in rows:
+            print(f"bench: {driver}: {row}", file=sys.stderr)
+            if row == "load":
+                figures += load.measure(guest, driver, rounds)
+                continue
+            if guest.driver == "none":
+                guest.load_driver(driver)
+                guest.stop_opensm()
+            part = scale if row in scale.OBJECTS else datapath
+            figures += part.measure(guest, row, rounds)
+    return figures
+
+
+def row_prefix(text: str) -> str:
+    prefix = text.strip().lower()
+    if not any(row.startswith(prefix) for row in ROWS):
+        raise argparse.ArgumentTypeError(f"no row starts with {text!r}; rows: {' '.join(ROWS)}")
+    return prefix
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
+                                     epilog=f"rows: {' '.join(ROWS)}")
+    parser.add_argument("rows", nargs="*", type=row_prefix, metavar="ROW",
+                        help="a row, or the start of some; default: all")
+    parser.add_argument("--rounds", type=int, default=3, help="of each row; default: %(default)s")
+    args = parser.parse_args()
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    rows = [row for row in ROWS if row.startswith(tuple(args.rows or [""]))]
+    try:
+        print(table.render(*(measure(driver, rows, args.rounds) for driver in ("mlx4", "hermon"))))
+    except LabError as error:
+        sys.exit(f"{parser.prog}: {error}")
+
+
+if __name__ == "__main__":
+    main()

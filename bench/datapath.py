@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Instructions and register accesses of the kernel's verbs, counted by bench/kernel."""
+
+from statistics import median
+
+from lab import Guest
+
+from .table import Figure
+
+CONTROL = "/sys/kernel/debug/bench"
+GATE = "/sys/module/bench/parameters/gate"
+
+OPERATIONS = {
+    "interrupt.completion": "completion interrupt",
+    "post.send": "post a send",
+    "post.write": "post an RDMA write",
+    "post.ud": "post a UD send",
+    "post.chain": "post a chain of 16 sends",
+    "post.recv": "post a receive",
+    "post.srq": "post an SRQ receive",
+    "poll.send": "poll 1 send",
+    "poll.recv": "poll 1 receive",
+    "poll.srq": "poll 1 SRQ receive",
+    "poll.batch": "poll 16 receives",
+    "poll.empty": "poll an empty CQ",
+}
+
+
+def run_once(guest: Guest, operation: str) -> tuple[float, float, float]:
+    """Set-up and clean-up lie outside the two readings of the card's counters."""
+    case = guest.spawn(f"echo $HCA_A $HCA_B {operation} >{CONTROL} || "
+                       "{ dmesg | tail -1; false; }")
+    try:
+        guest.run(f"cat {GATE}")
+        before = guest.counters("a")
+        counts = list(map(int, guest.run(f"echo >{GATE}; cat {GATE}").stdout.split()))
+        after = guest.counters("a")
+        guest.run(f"echo >{GATE}")
+    finally:
+        case.wait()  # if the case failed, this says why
+    reads, writes = ((after[name] - before[name]) / len(counts)
+                     for name in ("mmio_reads", "mmio_writes"))
+    return median(counts), reads, writes
+
+
+def measure(guest: Guest, operation: str, rounds: int) -> list[Figure]:
+    instructions, reads, writes = zip(*(run_once(guest, operation) for _ in range(rounds)))
+    return [Figure(f"{OPERATIONS[operation]}: instructions", list(instructions), ratio_target=1.0,
+                   registers=(median(reads), median(writes)))]

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Posting, with every CQ unarmed. */
+#include "meter.h"
+
+static void post_chains(u32 length)
+{
+	union any_send_wr *wrs = scratch(length * sizeof(*wrs));
+	struct work work = CASE_WORK(.local = SMALL_MESSAGE);
+	struct end *near = PAIR(.depth = SAMPLES * length);
+	struct ib_sge sge;
+
+	layout_sges(near->buffer, work.local, &sge);
+	for (u32 i = 0; i < length; i++) {
+		bool last = i == length - 1;
+
+		wrs[i].base = (struct ib_send_wr){
+			.next = last ? NULL : &wrs[i + 1].base,
+			.opcode = work.opcode,
+			.send_flags = last ? IB_SEND_SIGNALED : 0,
+			.sg_list = &sge,
+			.num_sge = 1,
+		};
+		caller_address_work(&wrs[i], near, &work);
+	}
+	for (u32 i = 0; i < SAMPLES * length; i++)
+		post_recv(near->peer, 0, LAYOUT(0, GRH_BYTES + sge.length));
+
+	meter_start();
+	for (u32 i = 0; i < SAMPLES; i++)
+		MEASURE(ib_post_send(near->qp, &wrs->base, NULL), 0);
+	meter_stop();
+	for (u32 i = 0; i < SAMPLES; i++)
+		expect_completion(near->send_cq, 0, IB_WC_SUCCESS);
+}
+
+static void post_one(void)
+{
+	post_chains(1);
+}
+
+static void chain(void)
+{
+	post_chains(BATCH);
+}
+
+static void post_receives(struct ib_srq *srq)
+{
+	struct end *to = PAIR(.depth = SAMPLES, .srq = srq, .loopback = true)->peer;
+	struct ib_sge sge;
+	struct ib_recv_wr wr = { .sg_list = &sge, .num_sge = 1 };
+
+	layout_sges(to->buffer, SMALL_MESSAGE, &sge);
+	meter_start();
+	for (u32 i = 0; i < SAMPLES; i++) {
+		if (srq)
+			MEASURE(ib_post_srq_recv(srq, &wr, NULL), 0);
+		else
+			MEASURE(ib_post_recv(to->qp, &wr, NULL), 0);
+	}
+	meter_stop();
+
+	send_messages(to->peer, 0, SAMPLES);
+	for (u32 i = 0; i < SAMPLES; i++)
+		expect_completion(to->recv_cq, 0, IB_WC_SUCCESS);
+}
+
+static void recv(void)
+{
+	post_receives(NULL);
+}
+
+static void srq(void)
+{
+	post_receives(create_srq(&card_a, SAMPLES, 1));
+}
+
+const struct test_case post_cases[] = {
+	CASE_OF(send, post_one, RC, SEND),
+	CASE_OF(write, post_one, RC, RDMA_WRITE),
+	CASE_OF(ud, post_one, UD, SEND),
+	CASE(chain),
+	CASE(recv),
+	CASE(srq),
+	{}
+};

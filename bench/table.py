@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Figures, their targets, and the table that sets the two drivers side by side."""
+
+from dataclasses import dataclass
+from statistics import median
+
+STEADY_SPREAD = 0.02
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One driver's result: a value for each round."""
+
+    title: str
+    rounds: list[float]
+    ratio_target: float | None = None  # hermon's value over mlx4's is at most this
+    own_target: float | None = None  # hermon's value itself is at most this
+    registers: tuple[float, float] | None = None  # reads and writes per operation
+    noise: float = 0  # rounds closer than this are equal, however small their value
+
+    @property
+    def value(self) -> float:
+        return median(self.rounds)
+
+    @property
+    def repeats(self) -> bool:
+        spread = max(self.rounds) - min(self.rounds)
+        return spread <= max(self.noise, STEADY_SPREAD * abs(self.value))
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 or value == int(value) else f"{value:.2f}"
+
+
+def target(mlx4: Figure, hermon: Figure) -> tuple[str, bool]:
+    """The target in words, and whether it is met."""
+    if hermon.ratio_target is not None:
+        return f"ratio <= {hermon.ratio_target}", hermon.value <= hermon.ratio_target * mlx4.value
+    if hermon.own_target is not None:
+        return f"hermon <= {hermon.own_target}", hermon.value <= hermon.own_target
+    return "", True
+
+
+def row(mlx4: Figure, hermon: Figure) -> list[str]:
+    wanted, met = target(mlx4, hermon)
+    notes = ["met" if met else "MISSED"] if wanted else []
+    notes += [f"{driver} VARIES from {number(min(figure.rounds))} to {number(max(figure.rounds))}"
+              for driver, figure in (("mlx4", mlx4), ("hermon", hermon)) if not figure.repeats]
+    ratio = f"{hermon.value / mlx4.value:.2f}" if mlx4.value and hermon.own_target is None else ""
+    registers = ["/".join(map(number, figure.registers or ())) for figure in (mlx4, hermon)]
+    return [hermon.title, number(mlx4.value), number(hermon.value), ratio, *registers,
+            wanted, "; ".join(notes)]
+
+
+def render(mlx4: list[Figure], hermon: list[Figure]) -> str:
+    pairs = list(zip(mlx4, hermon, strict=True))
+    rows = [["", "mlx4", "hermon", "ratio", "mlx4 r/w", "hermon r/w", "target", ""],
+            *(row(*pair) for pair in pairs)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = ["  ".join(f"{cell:{side}{width}}" for cell, side, width
+                       in zip(cells, "<>>>>><<", widths)).rstrip() for cells in rows]
+    verdicts = [met for wanted, met in (target(*pair) for pair in pairs) if wanted]
+    unsteady = sum(not figure.repeats for figure in mlx4 + hermon)
+    return "\n".join([*lines, "", "r/w: reads and writes of the card's registers, per operation",
+                      f"{sum(verdicts)} targets met, {verdicts.count(False)} missed; "
+                      f"{unsteady} figures did not repeat"])
