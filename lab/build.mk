@@ -90,7 +90,9 @@ $(eval $(call program,connectx-switch,$(wildcard model/switch/*.c),build/model.a
 build/obj/tests/fabric/%: INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 $(eval $(call program,smp-set,tests/fabric/smp-set.c,,-libmad))
 $(eval $(call program,mpi-check,tests/fabric/mpi-check.c,,$(shell pkg-config --libs ompi-c)))
-$(foreach source,$(wildcard bench/*.c tests/compare/*.c),\
+COMPARE := $(wildcard tests/compare/user/*.c tests/compare/both/*.c)
+$(eval $(call program,compare-user,$(COMPARE),build/verbs.a,$(RDMA_LIBS)))
+$(foreach source,$(wildcard bench/*.c),\
 	$(eval $(call program,$(basename $(notdir $(source))),$(source),build/verbs.a,$(RDMA_LIBS))))
 
 # The model's tests, with a copy of it built under the sanitizers

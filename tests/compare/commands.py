@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Decode a firmware command: the command register, then the input mailbox."""
+
+import struct
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from .layout import LAYOUTS, Fields, Value, split
+
+MAP_ENTRY_BYTES = 16
+MAD_WAS_RECEIVED = 1 << 2
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    modifier: str = "plain_modifier"
+    mailbox: str = ""
+
+
+QP_TRANSITIONS = {
+    0x19: "RST2INIT", 0x1a: "INIT2RTR", 0x1b: "RTR2RTS", 0x1c: "RTS2RTS",
+    0x1d: "SQERR2RTS", 0x1e: "2ERR", 0x1f: "RTS2SQD", 0x20: "SQD2RTS",
+    0x21: "2RST", 0x2d: "INIT2INIT", 0x38: "SQD2SQD",
+}
+
+COMMANDS = {
+    0x003: Command("QUERY_DEV_CAP"),
+    0x004: Command("QUERY_FW"),
+    0x006: Command("QUERY_ADAPTER"),
+    0x007: Command("INIT_HCA", mailbox="init_hca"),
+    0x008: Command("CLOSE_HCA"),
+    0x009: Command("INIT_PORT"),
+    0x00a: Command("CLOSE_PORT"),
+    0x00b: Command("QUERY_HCA"),
+    0x00c: Command("SET_PORT", mailbox="set_port"),
+    0x00d: Command("SW2HW_MPT", "object_modifier", "mpt"),
+    0x00f: Command("HW2SW_MPT", "object_modifier"),
+    0x012: Command("MAP_EQ", "event_map"),
+    0x013: Command("SW2HW_EQ", "object_modifier", "eq_context"),
+    0x014: Command("HW2SW_EQ", "object_modifier"),
+    0x016: Command("SW2HW_CQ", "object_modifier", "cq_context"),
+    0x017: Command("HW2SW_CQ", "object_modifier"),
+    0x022: Command("QUERY_QP", "object_modifier"),
+    0x023: Command("CONF_SPECIAL_QP", "object_modifier"),
+    0x024: Command("MAD_IFC", "mad_modifier", "mad"),
+    0x025: Command("READ_MCG", "group_modifier"),
+    0x026: Command("WRITE_MCG", "group_modifier", "group"),
+    0x027: Command("MGID_HASH", mailbox="gid"),
+    0x02c: Command("MODIFY_CQ", "object_modifier", "cq_context"),
+    0x02f: Command("SYNC_TPT"),
+    0x030: Command("DIAG_RPRT"),
+    0x031: Command("NOP"),
+    0x034: Command("MOD_STAT_CFG", mailbox="static_config"),
+    0x035: Command("SW2HW_SRQ", "object_modifier", "srq_context"),
+    0x036: Command("HW2SW_SRQ", "object_modifier"),
+    0x037: Command("QUERY_SRQ", "object_modifier"),
+    0x03a: Command("CONFIG_DEV"),
+    0x040: Command("ARM_SRQ", "srq_limit"),
+    0x043: Command("QUERY_PORT"),
+    0x04d: Command("SENSE_PORT"),
+    0x054: Command("QUERY_IF_STAT"),
+    0x056: Command("QUERY_FUNC"),
+    0x05a: Command("SET_NODE", mailbox="node_description"),
+    0x203: Command("MAD_DEMUX"),
+    0xff6: Command("RUN_FW"),
+    0xff9: Command("UNMAP_ICM", "icm_range"),
+    0xffa: Command("MAP_ICM", "map_modifier", "map_entry"),
+    0xffb: Command("UNMAP_ICM_AUX"),
+    0xffc: Command("MAP_ICM_AUX", "map_modifier", "map_entry"),
+    0xffd: Command("SET_ICM_SIZE", "icm_size"),
+    0xffe: Command("UNMAP_FA"),
+    0xfff: Command("MAP_FA", "map_modifier", "map_entry"),
+    **{opcode: Command(f"{name}_QP", "qp_modifier", "qp_transition")
+       for opcode, name in QP_TRANSITIONS.items()},
+}
+
+# Where the opcode modifier selects another operation, with another mailbox.
+OPERATIONS = {
+    ("CONFIG_DEV", 1): "query", ("MAD_DEMUX", 2): "query", ("MOD_STAT_CFG", 2): "query",
+    ("MODIFY_CQ", 0): "resize", ("MODIFY_CQ", 1): "moderation",
+}
+
+MAD_METHODS = {0x01: "Get", 0x02: "Set"}
+PERFORMANCE_CLASS = 0x04
+SUBNET_CLASSES = (0x01, 0x81)
+SUBNET_ATTRIBUTES = {
+    0x10: "NodeDescription", 0x11: "NodeInfo", 0x14: "GUIDInfo", 0x15: "PortInfo",
+    0x16: "P_KeyTable", 0x17: "SLtoVLMappingTable", 0x18: "VLArbitrationTable",
+    0xff90: "ExtendedPortInfo",
+}
+PERFORMANCE_ATTRIBUTES = {0x01: "ClassPortInfo", 0x12: "PortCounters", 0x1d: "PortCountersExtended"}
+
+
+@dataclass(frozen=True)
+class Posted:
+    """A command as the driver posted it. The token is a number and is left out."""
+
+    opcode: int
+    opcode_modifier: int
+    input_modifier: int
+    input: int
+    output: int
+    by_event: bool
+    status: int
+    mailbox: bytes | None
+
+    def register(self) -> bytes:
+        control = self.status << 24 | self.by_event << 22 | self.opcode_modifier << 12
+        return struct.pack(">QIQ4xI", self.input, self.input_modifier, self.output, control)
+
+
+def fold(entries: bytes) -> bytes:
+    """One map entry with every bit that any entry sets: how many there are is a size."""
+    starts = range(0, len(entries), MAP_ENTRY_BYTES)
+    each = (entries[at:at + MAP_ENTRY_BYTES].ljust(MAP_ENTRY_BYTES, b"\0") for at in starts)
+    return reduce(or_, map(int.from_bytes, each), 0).to_bytes(MAP_ENTRY_BYTES)
+
+
+def mad_name(fields: Fields) -> str:
+    mad_class, method, attribute = (fields[name].raw for name in ("class", "method", "attribute"))
+    names = (SUBNET_ATTRIBUTES if mad_class in SUBNET_CLASSES else
+             PERFORMANCE_ATTRIBUTES if mad_class == PERFORMANCE_CLASS else {})
+    origin = "received" if fields["opcode_modifier"].raw & MAD_WAS_RECEIVED else "local"
+    return " ".join((origin, MAD_METHODS.get(method, hex(method)),
+                     names.get(attribute, f"{mad_class:#x}/{attribute:#x}")))
+
+
+def decode(posted: Posted) -> tuple[str, Fields]:
+    command = COMMANDS.get(posted.opcode, Command(f"COMMAND_{posted.opcode:#x}"))
+    operation = OPERATIONS.get((command.name, posted.opcode_modifier))
+    name = f"{command.name} {operation}" if operation else command.name
+    register = LAYOUTS["command"] + LAYOUTS[command.modifier] + LAYOUTS["output_mailbox"]
+    if posted.mailbox is None:
+        return name, split(posted.register(), register, "register")
+
+    fields = split(posted.register(), register + LAYOUTS["input_mailbox"], "register")
+    mailbox = fold(posted.mailbox) if command.mailbox == "map_entry" else posted.mailbox
+    fields |= split(mailbox, LAYOUTS[command.mailbox] if command.mailbox else [], "mailbox")
+    if command.mailbox != "mad":
+        return name, fields
+    if not fields["received.has_grh"].raw:
+        # The card leaves noise where no GRH arrived (D34), and drivers pass it on.
+        fields["received.grh"] = Value(fields["received.grh"].raw, "number?")
+    return f"{name} {mad_name(fields)}", fields

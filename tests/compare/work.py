@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The work that both drivers are given. Card A is traced; card B is its peer."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+
+from lab import CHECKOUT, Config, Guest
+from tests.system.cases import TABLE_ROW
+
+from .pairing import UNORDERED_STEPS
+
+DRIVERS = ("mlx4", "hermon")
+CARDS = ("cx3", "cx", "cx2", "cx3pro")
+TRACES = CHECKOUT / "build" / "compare"
+QUIET_SECONDS = 0.1
+# Longer than the gap between retries of a trap or a query that nobody answers.
+RETRY_SECONDS = 4
+
+CALLERS = {
+    "user": "exec compare-user {}",
+    "kernel": "echo {} >/sys/kernel/debug/compare || {{ dmesg | tail -1; false; }}",
+}
+
+# By hand, since OpenSM's MADs vary from run to run. Card A configures cable 1
+# (LIDs 1 and 2) and card B cable 2 (3 and 4), so that A is seen on both sides.
+# Each port is its own SM, which keeps traps and the kernel's queries off the cable.
+PORTS_UP = """
+ibportstate -C $HCA_A -P 1 -D 0   1 lid 1 smlid 1 arm
+ibportstate -C $HCA_A -P 1 -D 0,1 1 lid 2 smlid 2 arm
+ibportstate -C $HCA_B -P 2 -D 0,2 2 lid 3 smlid 3 arm
+ibportstate -C $HCA_B -P 2 -D 0   2 lid 4 smlid 4 arm
+ibportstate -C $HCA_A -P 1 -D 0   1 active
+ibportstate -C $HCA_A -P 1 -D 0,1 1 active
+ibportstate -C $HCA_B -P 2 -D 0,2 2 active
+ibportstate -C $HCA_B -P 2 -D 0   2 active
+echo trapped >/sys/class/infiniband/$HCA_A/node_desc
+"""
+
+SHELL_STEPS = {
+    # These two come before the ports have an SM, so that they raise no trap.
+    "node-description": "echo compared >/sys/class/infiniband/$HCA_A/node_desc",
+    "capability-mask": """
+        for issm in /sys/class/infiniband/$HCA_A/device/infiniband_mad/issm*; do
+            : </dev/infiniband/${issm##*/}
+        done""",
+    "ports-up": PORTS_UP,
+    "qp0": """
+        smpquery -C $HCA_A -P 1 NodeInfo 1
+        smpquery -C $HCA_A -P 1 NodeInfo 2
+        smpquery -C $HCA_B -P 1 PortInfo 1 1
+        smpquery -C $HCA_B -P 2 -D NodeDesc 0,2""",
+    "qp1": """
+        perfquery -C $HCA_A -P 1 2 1
+        perfquery -C $HCA_B -P 2 -x 3 2
+        perfquery -C $HCA_B -P 1 -R 1 1""",
+    "counters": """
+        cd /sys/class/infiniband/$HCA_A/ports/2
+        cat counters/port_xmit_data counters/symbol_error""",
+}
+
+
+def settle(guest: Guest, step: str) -> None:
+    """Let work that a step left to timers and kernel threads finish within that step."""
+    activity = itemgetter("commands", "send_wqes", "receive_wqes")
+    before = None
+    while before != (before := activity(guest.counters("a"))):
+        time.sleep(RETRY_SECONDS if step in UNORDERED_STEPS else QUIET_SECONDS)
+
+
+def load(guest: Guest, driver: str) -> None:
+    guest.load_driver(driver, active=False)
+    # Asks card B, where the number of queries does not matter.
+    guest.wait_until("[ $(cat /sys/class/infiniband/$HCA_B/ports/*/state | grep -c INIT) = 2 ]")
+
+
+def cases(caller: str) -> list[str]:
+    """The rows of the C tables, such as queue.srq."""
+    return [f"{source.stem}.{row}" for directory in ("both", caller)
+            for source in sorted(Path(__file__).with_name(directory).glob("*.c"))
+            for row in TABLE_ROW.findall(source.read_text())]
+
+
+def steps(guest: Guest, driver: str) -> Iterator[tuple[str, Callable[[], object]]]:
+    yield "load", partial(load, guest, driver)
+    for name, script in SHELL_STEPS.items():
+        yield name, partial(guest.run, ["sh", "-ec", script])
+    for caller, command in CALLERS.items():
+        for case in cases(caller):
+            yield f"{caller}.{case}", partial(guest.run, command.format(f"$HCA_A $HCA_B {case}"))
+    yield "unload", guest.unload_driver
+
+
+def trace_path(card: str, driver: str) -> Path:
+    return TRACES / f"{card}-{driver}.jsonl"
+
+
+def record(card: str, drivers: tuple[str, ...] = DRIVERS) -> None:
+    """Run the work under each driver in one guest, and keep the traces."""
+    TRACES.mkdir(parents=True, exist_ok=True)
+    with Guest(Config(driver="none", card=card)) as guest:
+        guest.insmod("compare")
+        for driver in drivers:
+            trace = guest.shared / f"{driver}.jsonl"
+            guest.set("a", "trace", str(trace))
+            try:
+                for name, action in steps(guest, driver):
+                    guest.fault("a", "mark", name)
+                    action()
+                    settle(guest, name)
+                guest.set("a", "trace", "")
+            finally:
+                shutil.copy(trace, trace_path(card, driver))

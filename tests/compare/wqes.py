@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Decode a work queue entry: walk its segments and lay their fields end to end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .layout import LAYOUTS, Fields, Layout, place, split
+
+SEGMENT_BYTES = 16
+PAGE_ENTRY_BYTES = 8
+INLINE_HEADER_BYTES = 4
+INLINE = 1 << 31
+INLINE_LENGTH = 0x3ff
+NEXT_HEADER_GRH = 3
+OPCODE = 0x1f
+TERMINATOR_KEY = 0x100
+
+TRANSPORTS = {0: "RC", 1: "UC", 3: "UD", 6: "XRC", 7: "MLX"}
+SEGMENT_SIZES = {"datagram": 48, "remote": 16, "atomic": 16, "masked_atomic": 32,
+                 "register": 48, "invalidate": 32}
+
+
+@dataclass(frozen=True)
+class Opcode:
+    name: str
+    segments: tuple[str, ...] = ()
+    last_control_word: str = "immediate"
+
+
+OPCODES = {
+    0x00: Opcode("NOP"),
+    0x01: Opcode("SEND_INVALIDATE", last_control_word="invalidation"),
+    0x08: Opcode("WRITE", ("remote",)),
+    0x09: Opcode("WRITE_IMMEDIATE", ("remote",)),
+    0x0a: Opcode("SEND"),
+    0x0b: Opcode("SEND_IMMEDIATE"),
+    0x0e: Opcode("LSO"),
+    0x10: Opcode("READ", ("remote",)),
+    0x11: Opcode("COMPARE_SWAP", ("remote", "atomic")),
+    0x12: Opcode("FETCH_ADD", ("remote", "atomic")),
+    0x14: Opcode("MASKED_COMPARE_SWAP", ("remote", "masked_atomic")),
+    0x15: Opcode("MASKED_FETCH_ADD", ("remote", "atomic")),
+    0x19: Opcode("REGISTER", ("register",)),
+    0x1b: Opcode("INVALIDATE", ("invalidate",)),
+}
+
+
+def dword(data: bytes, offset: int) -> int:
+    return int.from_bytes(data[offset:offset + 4])
+
+
+def segments(data: bytes, offset: int) -> Iterator[tuple[str, int, int]]:
+    """The kind, offset and length of each data segment from an offset on."""
+    while offset < len(data):
+        if dword(data, offset) & INLINE:
+            kind, length = "inline", INLINE_HEADER_BYTES + (dword(data, offset) & INLINE_LENGTH)
+        elif dword(data, offset + 4) == TERMINATOR_KEY:
+            kind, length = "terminator", SEGMENT_BYTES
+        else:
+            kind, length = "pointer", SEGMENT_BYTES
+        yield kind, offset, length
+        offset += length + -length % SEGMENT_BYTES
+
+
+def data_segments(data: bytes, offset: int) -> Layout:
+    return [field for index, (kind, start, _) in enumerate(segments(data, offset))
+            for field in place(LAYOUTS[kind], start, f"{kind}{index}")]
+
+
+def lift_headers(data: bytes) -> tuple[bytes, Fields]:
+    """An MLX WQE without the packet headers in its first inline segments, and those decoded."""
+    rest, headers = bytearray(data), b""
+    for kind, start, length in segments(data, SEGMENT_BYTES):
+        if kind != "inline":
+            break
+        span = slice(start + INLINE_HEADER_BYTES, start + length)
+        headers += data[span]
+        rest[span] = bytes(len(data[span]))
+    has_grh = split(headers, LAYOUTS["lrh"], "")["next_header"].raw == NEXT_HEADER_GRH
+    layout = LAYOUTS["global_headers" if has_grh else "local_headers"]
+    return bytes(rest), split(headers, layout, "headers")
+
+
+def decode_send(transport: int, data: bytes, pages: bytes) -> tuple[str, Fields]:
+    service = TRANSPORTS.get(transport, str(transport))
+    code = dword(data, 0) & OPCODE
+    opcode = OPCODES.get(code, Opcode(hex(code)))
+    headers: Fields = {}
+    if service == "MLX":
+        layout = list(LAYOUTS["mlx_control"])
+        data, headers = lift_headers(data)
+    else:
+        layout = LAYOUTS["send_control"] + LAYOUTS[opcode.last_control_word]
+
+    offset = SEGMENT_BYTES
+    for segment in ("datagram",) if service == "UD" else opcode.segments:
+        layout += place(LAYOUTS[segment], offset, segment)
+        offset += SEGMENT_SIZES[segment]
+    fields = split(data, layout + data_segments(data, offset), "wqe") | headers
+
+    page_list = [field for index in range(len(pages) // PAGE_ENTRY_BYTES)
+                 for field in place(LAYOUTS["page"], index * PAGE_ENTRY_BYTES, f"page{index}")]
+    return f"{service} {opcode.name}", fields | split(pages, page_list, "pages")
+
+
+def decode_receive(transport: int, data: bytes, shared: bool) -> tuple[str, Fields]:
+    if shared:
+        layout = LAYOUTS["srq_link"] + data_segments(data, SEGMENT_BYTES)
+        return "SRQ RECEIVE", split(data, layout, "wqe")
+    service = TRANSPORTS.get(transport, str(transport))
+    return f"{service} RECEIVE", split(data, data_segments(data, 0), "wqe")
