@@ -23,6 +23,7 @@ def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
             if guest.driver == "none":
                 guest.load_driver(driver)
                 guest.stop_opensm()
+                guest.run("sleep 60")  # until nobody resends a MAD; idle time is skipped
             part = scale if row in scale.OBJECTS else datapath
             figures += part.measure(guest, row, rounds)
     return figures

@@ -29,7 +29,7 @@ static void wait_at_gate(void)
 	set_user_nice(current, MAX_NICE);
 	complete(&arrived);
 	while (!try_wait_for_completion(&released))
-		yield();
+		cond_resched();
 }
 
 void meter_start(void)
