@@ -24,7 +24,8 @@ def run(guest, name):
     arguments = f"$HCA_A $HCA_B {case}"
     with ledger.balanced(guest, kernel_queues=caller == "kernel"):
         if caller == "user":
-            guest.run(f"exec verbs-test {arguments}")
+            # Given its provider, libibverbs loads no others, which halves a short case's time.
+            guest.run(f"LD_PRELOAD=libmlx4.so.1 exec verbs-test {arguments}")
         else:
             guest.run(f"[ -e /sys/module/kverbs ] || insmod {guest.module('kverbs')} && "
                       f"echo {arguments} >/sys/kernel/debug/kverbs")

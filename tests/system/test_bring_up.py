@@ -84,10 +84,10 @@ def test_unknown_command_interface(guest, driver, revision):
 
 @pytest.mark.guest(kernel="debug")
 def test_firmware_too_old(guest):
-    """hermon alone: mlx4 accepts any version that has a known command interface."""
-    guest.set("a", "fw-version", "2.0.0")
+    """hermon alone: mlx4 still speaks revision 2 of the command interface."""
+    set_both(guest, {"fw-version": "2.0.150", "interface-revision": 2})
     load_unbound(guest, "hermon")
-    assert_refused(guest, r"2\.0\.0")
+    assert_refused(guest, r"2\.0\.150 is too old")
 
 
 @pytest.mark.guest(kernel="debug")
