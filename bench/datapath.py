@@ -11,7 +11,8 @@ CONTROL = "/sys/kernel/debug/bench"
 GATE = "/sys/module/bench/parameters/gate"
 
 OPERATIONS = {
-    "interrupt.completion": "completion interrupt",
+    "interrupt.other_cq": "interrupt for another CQ",
+    "interrupt.same_cq": "interrupt for the same CQ",
     "post.send": "post a send",
     "post.write": "post an RDMA write",
     "post.ud": "post a UD send",

@@ -2,8 +2,7 @@
 /*
  * A completion interrupt, from irq_handler_entry to irq_handler_exit.
  *
- * Every CQ is armed beforehand and card B does the sending, so that card A's
- * registers see the interrupts alone.
+ * Card B does the sending, to keep that out of card A's register accesses.
  */
 #include <linux/tracepoint.h>
 
@@ -74,7 +73,7 @@ static void attach(const char *name, void *function)
 }
 
 /* Returns the end on card B. */
-static struct end *connect_to_armed_cq(void)
+static struct end *connect_to_card_a(void)
 {
 	struct ib_cq_init_attr init = { .cqe = BATCH };
 	struct end *from, *to;
@@ -86,31 +85,56 @@ static struct end *connect_to_armed_cq(void)
 	to = create_end(&card_a, (struct spec){ .recv_cq = cq });
 	from = create_end(&card_b, (struct spec){});
 	introduce(from, to, 1);
-	connect_pair(from);
-	post_message_recvs(to, 0, 1);
-	CHECK_OK(ibv_req_notify_cq(cq, false));
-	return from;
+	return connect_pair(from);
 }
 
-static void completion(void)
+static void start(void)
+{
+	attach("irq_handler_entry", on_entry);
+	attach("irq_handler_exit", on_exit);
+	meter_start();
+}
+
+static void cause_interrupt(struct end *from)
+{
+	post_message_recvs(from->peer, 0, 1);
+	post_send(from, message(from, 0));
+	REQUIRE(wait_for_completion_timeout(&measured, HZ),
+		"the CQ's handler did not run within an interrupt");
+}
+
+/* No interrupt is for the CQ of the one before, which defeats any cache. */
+static void other_cq(void)
 {
 	struct end **senders = scratch(SAMPLES * sizeof(*senders));
 
-	for (u32 i = 0; i < SAMPLES; i++)
-		senders[i] = connect_to_armed_cq();
-	attach("irq_handler_entry", on_entry);
-	attach("irq_handler_exit", on_exit);
-
-	meter_start();
 	for (u32 i = 0; i < SAMPLES; i++) {
-		post_send(senders[i], message(senders[i], 0));
-		REQUIRE(wait_for_completion_timeout(&measured, HZ),
-			"the CQ's handler did not run within an interrupt");
+		senders[i] = connect_to_card_a();
+		CHECK_OK(ibv_req_notify_cq(senders[i]->peer->recv_cq, false));
+	}
+	start();
+	for (u32 i = 0; i < SAMPLES; i++)
+		cause_interrupt(senders[i]);
+	meter_stop();
+}
+
+/* Here the register accesses include those of arming. */
+static void same_cq(void)
+{
+	struct end *from = connect_to_card_a();
+
+	start();
+	for (u32 i = 0; i < SAMPLES; i++) {
+		CHECK_OK(ibv_req_notify_cq(from->peer->recv_cq, false));
+		cause_interrupt(from);
+		expect_completion(from->peer->recv_cq, 0, IB_WC_SUCCESS);
+		expect_completion(from->send_cq, 0, IB_WC_SUCCESS);
 	}
 	meter_stop();
 }
 
 const struct test_case interrupt_cases[] = {
-	CASE(completion),
+	CASE(other_cq),
+	CASE(same_cq),
 	{}
 };
