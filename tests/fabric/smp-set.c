@@ -33,6 +33,11 @@ int main(int argc, char **argv)
 		errx(1, "cannot open %s", argv[DEVICE]);
 	if (!smp_query_via(data, &target, number(argv[ATTRIBUTE]), number(argv[MODIFIER]), 0, port))
 		errx(1, "the Get failed");
+	/* In a Set these two ask for a transition, and 0 for none. */
+	if (number(argv[ATTRIBUTE]) == IB_ATTR_PORT_INFO) {
+		mad_set_field(data, 0, IB_PORT_STATE_F, 0);
+		mad_set_field(data, 0, IB_PORT_PHYS_STATE_F, 0);
+	}
 	for (int i = FIRST_BYTE; i < argc && offset < sizeof(data); i++)
 		data[offset++] = number(argv[i]);
 	if (!smp_set_via(data, &target, number(argv[ATTRIBUTE]), number(argv[MODIFIER]), 0, port))

@@ -4,6 +4,7 @@
 const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(abi),
 			  SUITE(inline),
+			  SUITE(link),
 			  SUITE(region),
 			  SUITE(timestamp),
 			  SUITE(window),
