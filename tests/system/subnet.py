@@ -5,6 +5,8 @@ import re
 import subprocess
 from contextlib import contextmanager
 
+GUID_INFO, PORT_INFO, PKEY_TABLE = 0x14, 0x15, 0x16
+
 
 def port_path(card, port=1):
     return f"/sys/class/infiniband/$HCA_{card}/ports/{port}"

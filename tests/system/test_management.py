@@ -4,8 +4,7 @@
 import pytest
 
 from tests.system import cases, programs, subnet
-
-GUID_INFO, PORT_INFO, PKEY_TABLE = 0x14, 0x15, 0x16
+from tests.system.subnet import GUID_INFO, PKEY_TABLE, PORT_INFO
 
 
 def port_info(guest, arguments=""):
