@@ -17,3 +17,7 @@ hermon-y := \
 	hermon_port.o hermon_post.o hermon_profile.o hermon_qp.o \
 	hermon_qp_context.o hermon_qp_state.o hermon_rsrc.o hermon_special.o \
 	hermon_srq.o hermon_stats.o hermon_uctx.o hermon_verbs.o
+
+hermon-$(CONFIG_INFINIBAND_HERMON_KUNIT_TEST) += $(addprefix tests/kunit/, \
+	cmd_test.o eq_test.o fixture.o pool_test.o profile_test.o \
+	queue_test.o srq_test.o)

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Posting and polling, with the test as the card that reads WQEs and writes CQEs */
+
+#include "fixture.h"
+
+struct rig {
+	struct kunit *test;
+	struct hermon_cq *cq;
+	struct hermon_qp *qp;
+	u32 produced;
+};
+
+static struct hermon_qp *add_qp(struct rig *rig, struct hermon_srq *srq)
+{
+	return fixture_qp(rig->test, (struct ib_qp_init_attr){
+		.qp_type = IB_QPT_RC,
+		.send_cq = &rig->cq->ibcq,
+		.recv_cq = &rig->cq->ibcq,
+		.srq = srq ? &srq->ibsrq : NULL,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.cap = { .max_send_wr = 20, .max_recv_wr = 8, .max_send_sge = 14,
+			 .max_recv_sge = 2 },
+	});
+}
+
+static void init_rig(struct kunit *test, struct rig *rig)
+{
+	*rig = (struct rig){ .test = test, .cq = fixture_cq(test, 15) };
+	rig->qp = add_qp(rig, NULL);
+}
+
+static int send(struct hermon_qp *qp, u64 wr_id, int sges)
+{
+	static struct ib_sge list[16] = { [0 ... 15] = { 0x1000, 64, 7 } };
+	struct ib_send_wr wr = { .wr_id = wr_id, .opcode = IB_WR_SEND,
+				 .sg_list = list, .num_sge = sges };
+	const struct ib_send_wr *bad_wr;
+
+	return hermon_post_send(&qp->ibqp, &wr, &bad_wr);
+}
+
+static int receive(struct hermon_qp *qp, u64 wr_id)
+{
+	struct ib_recv_wr wr = { .wr_id = wr_id };
+	const struct ib_recv_wr *bad_wr;
+
+	if (qp->srq)
+		return hermon_post_srq_recv(&qp->srq->ibsrq, &wr, &bad_wr);
+	return hermon_post_recv(&qp->ibqp, &wr, &bad_wr);
+}
+
+static struct hermon_cqe *produce(struct rig *rig, u32 qpn, u8 opcode, u16 index)
+{
+	struct hermon_cq *cq = rig->cq;
+	struct hermon_cqe *cqe = hermon_cq_entry(cq, &cq->memory.ring, cq->entries,
+						 rig->produced);
+
+	*cqe = (struct hermon_cqe){
+		.qpn = cpu_to_be32(qpn),
+		.wqe_index = cpu_to_be16(index),
+		.owner_opcode = opcode | (rig->produced / cq->entries % 2 ? 0x80 : 0),
+	};
+	rig->produced++;
+	return cqe;
+}
+
+static void sent(struct rig *rig, struct hermon_qp *qp, u16 index)
+{
+	produce(rig, qp->ibqp.qp_num, HERMON_CQE_SEND | HERMON_SEND_PLAIN, index);
+}
+
+static void received(struct rig *rig, struct hermon_qp *qp, u16 index)
+{
+	produce(rig, qp->ibqp.qp_num, HERMON_CQE_RECEIVE, index);
+}
+
+static void expect_wc(struct rig *rig, u64 wr_id, enum ib_wc_status status)
+{
+	struct ib_wc wc;
+
+	KUNIT_ASSERT_EQ(rig->test, hermon_poll_cq(&rig->cq->ibcq, 1, &wc), 1);
+	KUNIT_EXPECT_EQ(rig->test, wc.wr_id, wr_id);
+	KUNIT_EXPECT_EQ(rig->test, wc.status, status);
+}
+
+static void expect_empty(struct rig *rig)
+{
+	struct ib_wc wc;
+
+	KUNIT_EXPECT_EQ(rig->test, hermon_poll_cq(&rig->cq->ibcq, 1, &wc), 0);
+	KUNIT_EXPECT_EQ(rig->test, be32_to_cpup(rig->cq->memory.record.cpu),
+			rig->produced % BIT(24));
+}
+
+static bool is_valid(const struct hermon_qp *qp, u32 count)
+{
+	const __be32 *wqe = hermon_wq_slot(qp, &qp->sq, count);
+
+	return be32_to_cpu(wqe[0]) >> 31 == count / qp->sq.slots % 2;
+}
+
+/* What the card may read ahead must not look like work, nor like part of it. */
+static void expect_clean_headroom(struct kunit *test, const struct hermon_qp *qp)
+{
+	u32 stride = BIT(qp->sq.stride_log2);
+
+	for (u32 at = 0; at < HERMON_PREFETCH_BYTES; at += 64) {
+		u32 count = qp->sq.head + at / stride;
+		const __be32 *chunk = hermon_wq_slot(qp, &qp->sq, count) + at % stride;
+
+		if (at % stride)
+			KUNIT_ASSERT_EQ(test, be32_to_cpu(*chunk), 0xffffffff);
+		else
+			KUNIT_ASSERT_FALSE(test, is_valid(qp, count));
+	}
+}
+
+static void the_headroom_stays_stamped_over_laps(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	for (u32 n = 0; n < 5 * rig.qp->sq.slots; n++) {
+		expect_clean_headroom(test, rig.qp);
+		KUNIT_ASSERT_EQ(test, send(rig.qp, n, fixture_random(test, 15)), 0);
+		KUNIT_ASSERT_TRUE(test, is_valid(rig.qp, n));
+		sent(&rig, rig.qp, n);
+		expect_wc(&rig, n, IB_WC_SUCCESS);
+	}
+	KUNIT_EXPECT_EQ(test, be32_to_cpu(f->uar[0x14 / 4]), rig.qp->ibqp.qp_num << 8);
+	expect_empty(&rig);
+}
+
+/* The count starts a double lap short of its wrap, so the ring looks as made. */
+static void one_completion_retires_a_full_queue_across_the_wrap(struct kunit *test)
+{
+	struct hermon_wq *sq;
+	struct rig rig;
+	u32 n = 0;
+
+	init_rig(test, &rig);
+	sq = &rig.qp->sq;
+	sq->head = -2 * sq->slots;
+	sq->tail = sq->head;
+
+	for (int round = 0; round < 6; round++) {
+		for (u32 i = 0; i < sq->max_wrs; i++)
+			KUNIT_ASSERT_EQ(test, send(rig.qp, ++n, 14), 0);
+		KUNIT_EXPECT_EQ(test, send(rig.qp, 0, 1), -ENOMEM);
+		expect_clean_headroom(test, rig.qp);
+
+		sent(&rig, rig.qp, sq->head - 1);
+		expect_wc(&rig, n, IB_WC_SUCCESS);
+	}
+}
+
+static void a_refused_request_leaves_no_trace(struct kunit *test)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_ATOMIC_WRITE };
+	const struct ib_send_wr *bad_wr = NULL;
+	struct fixture *f = test->priv;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	KUNIT_EXPECT_EQ(test, send(rig.qp, 1, 15), -EINVAL);
+	KUNIT_EXPECT_EQ(test, send(rig.qp, 1, -1), -EINVAL);
+	KUNIT_EXPECT_EQ(test, hermon_post_send(&rig.qp->ibqp, &wr, &bad_wr), -EINVAL);
+	KUNIT_EXPECT_PTR_EQ(test, bad_wr, &wr);
+
+	KUNIT_EXPECT_EQ(test, be32_to_cpu(f->uar[0x14 / 4]), 0);
+	expect_clean_headroom(test, rig.qp);
+}
+
+static void completions_of_nothing_are_dropped(struct kunit *test)
+{
+	struct rig rig;
+
+	init_rig(test, &rig);
+	KUNIT_ASSERT_EQ(test, send(rig.qp, 77, 1), 0);
+
+	sent(&rig, rig.qp, 1);
+	sent(&rig, rig.qp, U16_MAX);
+	received(&rig, rig.qp, 0);
+	produce(&rig, 0xffffff, HERMON_CQE_RECEIVE, 0);
+	produce(&rig, 0, HERMON_CQE_RESIZE, 0);
+	sent(&rig, rig.qp, 0);
+	sent(&rig, rig.qp, 0);
+
+	expect_wc(&rig, 77, IB_WC_SUCCESS);
+	expect_empty(&rig);
+}
+
+static void syndromes_become_statuses(struct kunit *test)
+{
+	static const u8 expected[][2] = {
+		{ 0x01, IB_WC_LOC_LEN_ERR },	{ 0x05, IB_WC_WR_FLUSH_ERR },
+		{ 0x13, IB_WC_REM_ACCESS_ERR },	{ 0x22, IB_WC_REM_ABORT_ERR },
+		{ 0x00, IB_WC_GENERAL_ERR },	{ 0xff, IB_WC_GENERAL_ERR },
+	};
+	struct rig rig;
+
+	init_rig(test, &rig);
+	for (int i = 0; i < ARRAY_SIZE(expected); i++) {
+		KUNIT_ASSERT_EQ(test, receive(rig.qp, i), 0);
+		produce(&rig, rig.qp->ibqp.qp_num, HERMON_CQE_ERROR, i)->syndrome = expected[i][0];
+		expect_wc(&rig, i, expected[i][1]);
+	}
+}
+
+/* Moves the CQ on until its next entry is two short of the ring's end. */
+static void approach_the_wrap(struct rig *rig, u32 laps)
+{
+	while (rig->produced < (laps + 1) * rig->cq->entries - 2) {
+		KUNIT_ASSERT_EQ(rig->test, receive(rig->qp, 0), 0);
+		received(rig, rig->qp, 0);
+		expect_wc(rig, 0, IB_WC_SUCCESS);
+	}
+}
+
+static void a_reset_purges_one_qp_and_returns_its_srq_slots(struct kunit *test)
+{
+	struct hermon_srq *srq = fixture_srq(test, 7, 1);
+	struct hermon_qp *kept, *reset;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	kept = add_qp(&rig, srq);
+	reset = add_qp(&rig, srq);
+	approach_the_wrap(&rig, 0);
+
+	for (int i = 0; i < 7; i++) {
+		KUNIT_ASSERT_EQ(test, receive(kept, i), 0);
+		received(&rig, i % 2 ? reset : kept, i);
+	}
+	scoped_guard(mutex, &reset->mutex)
+		hermon_qp_reset(reset);
+
+	for (int i = 0; i < 3; i++)
+		KUNIT_EXPECT_EQ(test, receive(kept, 100), 0);
+	KUNIT_EXPECT_EQ(test, receive(kept, 100), -ENOMEM);
+
+	for (int i = 0; i < 7; i += 2)
+		expect_wc(&rig, i, IB_WC_SUCCESS);
+	expect_empty(&rig);
+}
+
+static struct rig *resizing;
+
+/* The card ends the old ring, and marks the new one empty for its next count. */
+static void resize_in_the_card(struct kunit *test, const struct hermon_cmd *cmd)
+{
+	struct hermon_cq *cq = resizing->cq;
+	u32 entries = cq->next_entries;
+
+	if (cmd->opcode != HERMON_OP_MODIFY_CQ)
+		return;
+
+	produce(resizing, 0, HERMON_CQE_RESIZE, 0);
+	for (u32 n = resizing->produced; n != resizing->produced + entries; n++)
+		hermon_cq_entry(cq, &cq->next_ring, entries, n)->owner_opcode =
+			n / entries % 2 ? 0 : 0x80;
+}
+
+static void a_resize_keeps_pending_completions_on_either_lap(struct kunit *test)
+{
+	static const int sizes[] = { 63, 7, 15, 31 };
+	struct fixture *f = test->priv;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	resizing = &rig;
+	f->on_command = resize_in_the_card;
+
+	for (int round = 0; round < ARRAY_SIZE(sizes); round++) {
+		approach_the_wrap(&rig, rig.produced / rig.cq->entries + 1 + round % 2);
+		for (int i = 0; i < 5; i++) {
+			KUNIT_ASSERT_EQ(test, receive(rig.qp, i), 0);
+			received(&rig, rig.qp, 0);
+		}
+
+		KUNIT_ASSERT_EQ(test, hermon_resize_cq(&rig.cq->ibcq, sizes[round], NULL), 0);
+		KUNIT_EXPECT_EQ(test, rig.cq->ibcq.cqe, sizes[round]);
+		for (int i = 0; i < 5; i++)
+			expect_wc(&rig, i, IB_WC_SUCCESS);
+		expect_empty(&rig);
+	}
+}
+
+static void arming_counts_events_in_two_bits(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	approach_the_wrap(&rig, 0);
+	for (u32 sequence = 1; sequence < 7; sequence++) {
+		u32 request = sequence % 4 << 28 | (sequence % 2 ? 1 : 2) << 24;
+
+		hermon_arm_cq(&rig.cq->ibcq, sequence % 2 ? IB_CQ_SOLICITED : IB_CQ_NEXT_COMP);
+		KUNIT_EXPECT_EQ(test, be32_to_cpu(rig.cq->memory.record.cpu[1]), request | 14);
+		KUNIT_EXPECT_EQ(test, be32_to_cpu(f->uar[0x20 / 4]),
+				request | rig.cq->object.number);
+		KUNIT_EXPECT_EQ(test, be32_to_cpu(f->uar[0x24 / 4]), 14);
+		hermon_cq_notify(rig.cq);
+	}
+}
+
+static void a_halted_card_flushes_what_it_had_not_completed(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	KUNIT_ASSERT_EQ(test, send(rig.qp, 1, 1), 0);
+	KUNIT_ASSERT_EQ(test, send(rig.qp, 2, 1), 0);
+	sent(&rig, rig.qp, 0);
+	hermon_arm_cq(&rig.cq->ibcq, IB_CQ_NEXT_COMP);
+
+	f->dev.halted = true;
+	f->uar[0x14 / 4] = 0;
+	KUNIT_ASSERT_EQ(test, send(rig.qp, 3, 1), 0);
+	flush_work(&rig.cq->object.deliver);
+
+	KUNIT_EXPECT_EQ(test, be32_to_cpu(f->uar[0x14 / 4]), 0);
+	KUNIT_EXPECT_EQ(test, rig.cq->events, 2);
+	expect_wc(&rig, 1, IB_WC_SUCCESS);
+	expect_wc(&rig, 2, IB_WC_WR_FLUSH_ERR);
+	expect_wc(&rig, 3, IB_WC_WR_FLUSH_ERR);
+	expect_empty(&rig);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(the_headroom_stays_stamped_over_laps),
+	KUNIT_CASE(one_completion_retires_a_full_queue_across_the_wrap),
+	KUNIT_CASE(a_refused_request_leaves_no_trace),
+	KUNIT_CASE(completions_of_nothing_are_dropped),
+	KUNIT_CASE(syndromes_become_statuses),
+	KUNIT_CASE(a_reset_purges_one_qp_and_returns_its_srq_slots),
+	KUNIT_CASE(a_resize_keeps_pending_completions_on_either_lap),
+	KUNIT_CASE(arming_counts_events_in_two_bits),
+	KUNIT_CASE(a_halted_card_flushes_what_it_had_not_completed),
+	{}
+};
+
+static struct kunit_suite hermon_queue_suite = {
+	.name = "hermon_queue",
+	.init = fixture_init,
+	.exit = fixture_exit,
+	.test_cases = cases,
+};
+
+kunit_test_suite(hermon_queue_suite);
