@@ -8,6 +8,10 @@ endif
 obj-$(CONFIG_INFINIBAND_HERMON) += hermon.o
 ccflags-y += -I$(src)/include
 
+# For hermon_compat.h: stable kernels gain this in a point release.
+ccflags-y += $(shell grep -qs pre_destroy_cq $(srctree)/include/rdma/ib_verbs.h && \
+	echo -DHERMON_HAVE_PRE_DESTROY_CQ)
+
 hermon-y := \
 	hermon_ah.o hermon_area.o hermon_buf.o hermon_bus.o hermon_caps.o \
 	hermon_cmd.o hermon_cmd_names.o hermon_cq.o hermon_cq_ring.o \

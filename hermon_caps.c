@@ -338,24 +338,27 @@ static int hermon_caps_query_adapter(struct hermon_dev *dev)
 	return 0;
 }
 
-/* The frequency depends on the ports' kinds, so it changes as one opens. */
-int hermon_caps_query_clock(struct hermon_dev *dev)
+/*
+ * The frequency depends on the ports' kinds, so it can change as one opens. A
+ * card that never tells it has no timestamps, and is fine otherwise.
+ */
+void hermon_caps_query_clock(struct hermon_dev *dev)
 {
-	struct hermon_hca_config a;
-	int err;
+	struct hermon_hca_config a = {};
 
 	if (!dev->caps.timestamps)
-		return 0;
+		return;
 
-	err = hermon_run(dev, HERMON_OP_QUERY_HCA, .out = HERMON_BOX(a));
-	if (!err)
+	hermon_run(dev, HERMON_OP_QUERY_HCA, .out = HERMON_BOX(a));
+	if (a.clock_mhz)
 		WRITE_ONCE(dev->caps.clock_mhz, be16_to_cpu(a.clock_mhz));
-	return err;
+	else if (!dev->caps.clock_mhz)
+		dev->caps.timestamps = false;
 }
 
 /* What can be asked only after INIT_HCA */
 int hermon_caps_query_running(struct hermon_dev *dev)
 {
-	return hermon_caps_query_eqs(dev) ?: hermon_caps_query_adapter(dev) ?:
-	       hermon_caps_query_clock(dev);
+	hermon_caps_query_clock(dev);
+	return hermon_caps_query_eqs(dev) ?: hermon_caps_query_adapter(dev);
 }

@@ -328,6 +328,8 @@ int hermon_cmd_run(struct hermon_dev *dev, struct hermon_cmd *cmd)
 	slot = hermon_cmd_get_slot(&dev->cmds);
 	if (cmd->in.data)
 		hermon_cmd_fill_mailbox(slot, &cmd->in);
+	/* Firmware need not write the fields that it does not know. */
+	memset(slot->out.cpu, 0, cmd->out.bytes);
 
 	err = dev->cmds.by_event ? hermon_cmd_await(dev, cmd, slot) :
 				   hermon_cmd_poll(dev, cmd, slot);

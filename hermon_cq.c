@@ -165,15 +165,25 @@ put_memory:
 	return err;
 }
 
+/* Ends all calls to the CQ's handlers. It does no harm to do that twice. */
+int hermon_silence_cq(struct ib_cq *ibcq)
+{
+	struct hermon_cq *cq = to_hermon_cq(ibcq);
+
+	hermon_irq_retire(to_hermon(ibcq->device), HERMON_POOL_CQ, &cq->object);
+	hermon_eq_forget_cq(cq->eq, cq);
+	return 0;
+}
+
 int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	struct hermon_dev *dev = to_hermon(ibcq->device);
 	struct hermon_cq *cq = to_hermon_cq(ibcq);
 
-	hermon_irq_retire(dev, HERMON_POOL_CQ, &cq->object);
+	hermon_silence_cq(ibcq);
 	hermon_reclaim(dev, HERMON_OP_HW2SW_CQ, .in_modifier = cq->object.number,
 		       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
-	hermon_eq_forget_cq(cq->eq, cq);
+	hermon_eq_drain(cq->eq);
 
 	hermon_pool_free(dev, HERMON_POOL_CQ, cq->object.number);
 	hermon_queue_memory_put(dev, &cq->memory);

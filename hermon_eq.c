@@ -124,15 +124,19 @@ static bool hermon_eq_is_past(const struct hermon_eq *eq, u32 count)
 	       hermon_is_halted(eq->dev);
 }
 
-/**
- * hermon_eq_forget_cq() - wait until an EQ is done with a CQ
- * @eq: the EQ
- * @cq: taken back from the card, and no longer published
- *
- * Afterwards the CQ may be freed, and its number's next owner inherits no event
- * that would put its arming sequence out of step.
- */
+/* For a CQ that has been retired, so that no handler can find it afresh */
 void hermon_eq_forget_cq(struct hermon_eq *eq, struct hermon_cq *cq)
+{
+	cmpxchg(&eq->last_cq, cq, NULL);
+	synchronize_irq(eq->irq);
+}
+
+/*
+ * Waits until the entries that are in the ring now have been taken. A destroyed
+ * CQ's last event would put the arming sequence of its number's next owner out
+ * of step.
+ */
+void hermon_eq_drain(struct hermon_eq *eq)
 {
 	u32 end = READ_ONCE(eq->consumed);
 	bool past;
@@ -144,11 +148,6 @@ void hermon_eq_forget_cq(struct hermon_eq *eq, struct hermon_cq *cq)
 			      HERMON_EQ_DRAIN_TIMEOUT_US, false, eq, end))
 		hermon_warn(eq->dev, "the interrupts of %s do not arrive\n",
 			    eq->name);
-
-	/* First for a handler about to remember it, then for one that has. */
-	synchronize_irq(eq->irq);
-	cmpxchg(&eq->last_cq, cq, NULL);
-	synchronize_irq(eq->irq);
 }
 
 static int hermon_eq_map_doorbell(struct hermon_eq *eq)

@@ -66,7 +66,7 @@ static void hermon_event_do_chores(struct work_struct *work)
 static void hermon_event_refresh_lanes(struct hermon_dev *dev, u32 port_num)
 {
 	set_bit(port_num, &dev->events.stale_lanes);
-	queue_work(system_unbound_wq, &dev->events.chores);
+	queue_work(hermon_wq, &dev->events.chores);
 }
 
 static bool hermon_on_command(struct hermon_dev *dev,
@@ -173,7 +173,7 @@ static bool hermon_on_fw_request(struct hermon_dev *dev,
 				 const struct hermon_event_rule *rule)
 {
 	atomic_inc(&dev->events.fw_requests);
-	queue_work(system_unbound_wq, &dev->events.chores);
+	queue_work(hermon_wq, &dev->events.chores);
 	return true;
 }
 
@@ -299,7 +299,7 @@ void hermon_events_init(struct hermon_dev *dev)
 
 int hermon_events_start(struct hermon_dev *dev)
 {
-	enable_and_queue_work(system_unbound_wq, &dev->events.chores);
+	enable_and_queue_work(hermon_wq, &dev->events.chores);
 	return 0;
 }
 

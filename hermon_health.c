@@ -84,7 +84,7 @@ static void hermon_health_halt_work(struct work_struct *work)
 void hermon_halt_soon(struct hermon_dev *dev, const char *why)
 {
 	WRITE_ONCE(dev->health.halt_reason, why);
-	queue_work(system_unbound_wq, &dev->health.halt_work);
+	queue_work(hermon_wq, &dev->health.halt_work);
 }
 
 static const char *hermon_health_error_name(u32 first_word)
@@ -138,7 +138,7 @@ static void hermon_health_watch(struct work_struct *work)
 			    (int)sizeof(words), words);
 
 	if (!hermon_is_halted(dev))
-		queue_delayed_work(system_unbound_wq, &dev->health.watch,
+		queue_delayed_work(hermon_wq, &dev->health.watch,
 				   round_jiffies_relative(HERMON_WATCH_JIFFIES));
 }
 
@@ -159,7 +159,7 @@ int hermon_health_start(struct hermon_dev *dev)
 	if (IS_ERR(health->error_buffer))
 		return PTR_ERR(health->error_buffer);
 
-	queue_delayed_work(system_unbound_wq, &health->watch,
+	queue_delayed_work(hermon_wq, &health->watch,
 			   HERMON_WATCH_JIFFIES);
 	return 0;
 }

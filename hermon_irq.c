@@ -8,6 +8,9 @@
  *
  * A completion EQ has room for every CQ and so takes megabytes. All but the
  * first are made when a CQ first asks for them.
+ *
+ * The PCI core reaches into the card to set up or mask a vector. So all such
+ * calls hold health.halt_lock, which keeps them out of a reset.
  */
 
 #include <linux/pci.h>
@@ -46,24 +49,30 @@ static int hermon_irq_request(struct hermon_eq *eq, irq_handler_t handler)
 {
 	struct pci_dev *pdev = eq->dev->pdev;
 	int irq = pci_irq_vector(pdev, eq->vector);
+	int node = dev_to_node(&pdev->dev);
 	int err;
 
+	guard(mutex)(&eq->dev->health.halt_lock);
 	err = request_irq(irq, handler, pdev->msix_enabled ? 0 : IRQF_SHARED,
 			  eq->name, eq);
-	if (!err)
-		WRITE_ONCE(eq->irq, irq);
-	return err;
+	if (err)
+		return err;
+
+	WRITE_ONCE(eq->irq, irq);
+	if (eq->vector)
+		irq_set_affinity(irq, cpumask_of(cpumask_local_spread(eq->vector - 1, node)));
+	return 0;
 }
 
 static void hermon_irq_free(struct hermon_eq *eq)
 {
+	guard(mutex)(&eq->dev->health.halt_lock);
 	free_irq(eq->irq, eq);
 	WRITE_ONCE(eq->irq, 0);
 }
 
 static int hermon_irq_open_completion(struct hermon_dev *dev, u32 index)
 {
-	unsigned int cpu = cpumask_local_spread(index, dev_to_node(dev->dma_dev));
 	struct hermon_eq *eq = &dev->eqs.completion[index];
 	int err;
 
@@ -75,12 +84,9 @@ static int hermon_irq_open_completion(struct hermon_dev *dev, u32 index)
 		return err;
 
 	err = hermon_irq_request(eq, hermon_eq_interrupt);
-	if (err) {
+	if (err)
 		hermon_eq_destroy(eq);
-		return err;
-	}
-	irq_set_affinity(eq->irq, cpumask_of(cpu));
-	return 0;
+	return err;
 }
 
 /* The EQ of a completion vector, which then lasts as long as the device */
@@ -101,13 +107,15 @@ struct hermon_eq *hermon_irq_completion_eq(struct hermon_dev *dev, u32 vector)
 	return &eqs->completion[vector];
 }
 
-static void hermon_irq_mute_eq(struct hermon_eq *eq)
+static void hermon_irq_wait_for_handlers(struct hermon_eqs *eqs)
 {
-	int irq = READ_ONCE(eq->irq);
+	for (u32 i = 0; i <= eqs->completion_count; i++) {
+		struct hermon_eq *eq = i ? &eqs->completion[i - 1] : &eqs->async;
+		int irq = READ_ONCE(eq->irq);
 
-	WRITE_ONCE(eq->muted, true);
-	if (irq)
-		synchronize_irq(irq);
+		if (irq)
+			synchronize_irq(irq);
+	}
 }
 
 /* Keeps the handlers off the card's registers, for a reset. */
@@ -118,13 +126,14 @@ void hermon_irq_mute(struct hermon_dev *dev)
 	if (!eqs->completion_count)
 		return;
 
-	hermon_irq_mute_eq(&eqs->async);
+	WRITE_ONCE(eqs->async.muted, true);
 	for (u32 i = 0; i < eqs->completion_count; i++)
-		hermon_irq_mute_eq(&eqs->completion[i]);
+		WRITE_ONCE(eqs->completion[i].muted, true);
+	hermon_irq_wait_for_handlers(eqs);
 }
 
 /**
- * hermon_irq_retire() - end the asynchronous events of an object
+ * hermon_irq_retire() - end the events of an object
  * @dev: the card
  * @id: the object's pool
  * @object: a published object
@@ -135,33 +144,35 @@ void hermon_irq_retire(struct hermon_dev *dev, enum hermon_pool_id id,
 		       struct hermon_object *object)
 {
 	hermon_pool_unpublish(&dev->pools[id], object);
-	synchronize_irq(dev->eqs.async.irq);
-	cancel_work_sync(&object->deliver);
+	/* Of all EQs, since a card in trouble can put any event on any. */
+	hermon_irq_wait_for_handlers(&dev->eqs);
+	disable_work_sync(&object->deliver);
 }
 
 static void hermon_irq_free_vectors(struct hermon_dev *dev)
 {
 	struct hermon_eqs *eqs = &dev->eqs;
 
-	/* hermon_irq_mute() runs under this lock. */
-	scoped_guard(mutex, &dev->health.halt_lock)
-		eqs->completion_count = 0;
-
+	guard(mutex)(&dev->health.halt_lock);
+	eqs->completion_count = 0;
 	kfree(eqs->completion);
 	if (!IS_ERR_OR_NULL(eqs->intx_clear))
 		iounmap(eqs->intx_clear);
 	pci_free_irq_vectors(dev->pdev);
 }
 
+/* Needs hermon_irq_free_vectors() afterwards, even after a failure. */
 static int hermon_irq_alloc_vectors(struct hermon_dev *dev)
 {
 	u32 wanted = min(num_online_cpus() + 1,
 			 hermon_pool_capacity(&dev->pools[HERMON_POOL_EQ]));
 	struct hermon_eqs *eqs = &dev->eqs;
-	int vectors, count, err;
+	int vectors, count;
 
+	guard(mutex)(&dev->health.halt_lock);
 	vectors = pci_alloc_irq_vectors(dev->pdev, 1, wanted,
-					PCI_IRQ_MSIX | PCI_IRQ_INTX);
+					(eqs->avoid_msix ? 0 : PCI_IRQ_MSIX) |
+						PCI_IRQ_INTX);
 	if (vectors < 0) {
 		hermon_err(dev, "the card gets neither MSI-X nor INTx\n");
 		return vectors;
@@ -169,21 +180,18 @@ static int hermon_irq_alloc_vectors(struct hermon_dev *dev)
 
 	count = max(vectors - 1, 1);
 	eqs->completion = kcalloc(count, sizeof(*eqs->completion), GFP_KERNEL);
-	if (!dev->pdev->msix_enabled)
-		eqs->intx_clear = hermon_bus_map(dev, "interrupt register",
-						 dev->fw.clear_interrupt,
-						 sizeof(u64));
-
-	err = eqs->completion ? PTR_ERR_OR_ZERO(eqs->intx_clear) : -ENOMEM;
-	if (err) {
-		hermon_irq_free_vectors(dev);
-		return err;
-	}
+	if (!eqs->completion)
+		return -ENOMEM;
 
 	for (int i = 0; i < count; i++)
 		eqs->completion[i].vector = vectors > 1 ? i + 1 : 0;
 	eqs->completion_count = count;
-	return 0;
+
+	if (!dev->pdev->msix_enabled)
+		eqs->intx_clear = hermon_bus_map(dev, "interrupt register",
+						 dev->fw.clear_interrupt,
+						 sizeof(u64));
+	return PTR_ERR_OR_ZERO(eqs->intx_clear);
 }
 
 static void hermon_irq_close_completions(struct hermon_eqs *eqs)
@@ -233,8 +241,13 @@ static int hermon_irq_map_events(struct hermon_dev *dev)
 	/* If interrupts do not work, let a harmless command find that out. */
 	hermon_cmd_use_events(dev);
 	err = hermon_run(dev, HERMON_OP_NOP, .in_modifier = HERMON_NOP_AT_ONCE);
-	if (err)
-		hermon_irq_unmap_events(dev);
+	if (!err)
+		return 0;
+
+	if (dev->pdev->msix_enabled && hermon_eq_has_entries(&dev->eqs.async) &&
+	    err == -ETIMEDOUT)
+		err = HERMON_MSIX_IS_DEAD;
+	hermon_irq_unmap_events(dev);
 	return err;
 }
 
@@ -249,7 +262,7 @@ int hermon_irq_start(struct hermon_dev *dev)
 
 	err = hermon_irq_alloc_vectors(dev);
 	if (err)
-		return err;
+		goto free_vectors;
 	err = hermon_eq_create(dev, &eqs->async,
 			       dev->profile.sizes[HERMON_SIZE_ASYNC_EQ]);
 	if (err)

@@ -64,16 +64,19 @@ int hermon_sma_port_info(struct hermon_port *port, struct ib_port_info *info)
 /* Lets firmware keep to itself the SMPs that a secure host may not see. */
 static int hermon_mad_configure_demux(struct hermon_dev *dev)
 {
-	u8 restrictions[256];
+	void *restrictions __free(kfree) = kmalloc(HERMON_MAILBOX_BYTES, GFP_KERNEL);
+
+	if (!restrictions)
+		return -ENOMEM;
 
 	return hermon_run(dev, HERMON_OP_MAD_DEMUX,
 			  .op_modifier = HERMON_MAD_DEMUX_RESTRICTIONS,
 			  .in_modifier = IB_MGMT_CLASS_SUBN_LID_ROUTED,
-			  .out = HERMON_BOX(restrictions)) ?:
+			  .out = { restrictions, HERMON_MAILBOX_BYTES }) ?:
 	       hermon_run(dev, HERMON_OP_MAD_DEMUX,
 			  .op_modifier = HERMON_MAD_DEMUX_CONFIGURE,
 			  .in_modifier = IB_MGMT_CLASS_SUBN_LID_ROUTED,
-			  .in = HERMON_BOX(restrictions));
+			  .in = { restrictions, HERMON_MAILBOX_BYTES });
 }
 
 int hermon_mad_start(struct hermon_dev *dev)

@@ -14,6 +14,8 @@
 #include "hermon_uctx.h"
 #include "hermon_verbs.h"
 
+struct workqueue_struct *hermon_wq;
+
 /* A step that fails has undone its own part. Undoing cannot fail. */
 struct hermon_step {
 	const char *what;
@@ -69,7 +71,7 @@ static int hermon_do_steps(struct hermon_dev *dev)
 	return 0;
 }
 
-static int hermon_up(struct devlink *devlink)
+static int hermon_try_up(struct devlink *devlink, bool avoid_msix)
 {
 	struct hermon_function *function = devlink_priv(devlink);
 	char version[IB_FW_VERSION_NAME_MAX];
@@ -82,6 +84,7 @@ static int hermon_up(struct devlink *devlink)
 
 	dev->pdev = function->pdev;
 	dev->dma_dev = &dev->pdev->dev;
+	dev->eqs.avoid_msix = avoid_msix;
 	hermon_devlink_read_sizes(devlink, dev->profile.sizes);
 	hermon_health_init(dev);
 	hermon_events_init(dev);
@@ -99,6 +102,17 @@ static int hermon_up(struct devlink *devlink)
 		    dev->caps.board_id, version);
 	function->dev = dev;
 	return 0;
+}
+
+static int hermon_up(struct devlink *devlink)
+{
+	int err = hermon_try_up(devlink, false);
+
+	if (err != HERMON_MSIX_IS_DEAD)
+		return err;
+
+	dev_warn(devlink_to_dev(devlink), "MSI-X does not work; trying INTx\n");
+	return hermon_try_up(devlink, true);
 }
 
 /* A failed reload leaves the function bound, with no device to take down. */
@@ -240,7 +254,28 @@ static struct pci_driver hermon_driver = {
 	.remove = hermon_remove,
 	.shutdown = hermon_shutdown,
 };
-module_pci_driver(hermon_driver);
+
+static int __init hermon_init(void)
+{
+	int err;
+
+	hermon_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!hermon_wq)
+		return -ENOMEM;
+
+	err = pci_register_driver(&hermon_driver);
+	if (err)
+		destroy_workqueue(hermon_wq);
+	return err;
+}
+module_init(hermon_init);
+
+static void __exit hermon_exit(void)
+{
+	pci_unregister_driver(&hermon_driver);
+	destroy_workqueue(hermon_wq);
+}
+module_exit(hermon_exit);
 
 MODULE_DESCRIPTION("RDMA driver for Mellanox ConnectX, ConnectX-2 and ConnectX-3");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -295,7 +295,6 @@ void hermon_mcg_serve_firmware(struct hermon_dev *dev)
 {
 	struct hermon_fw_request *request __free(kfree) =
 		kmalloc(sizeof(*request), GFP_KERNEL);
-	u16 token;
 	int err;
 
 	if (!request)
@@ -309,10 +308,9 @@ void hermon_mcg_serve_firmware(struct hermon_dev *dev)
 		hermon_warn(dev, "cannot do what firmware requests: %pe\n",
 			    ERR_PTR(err));
 
-	token = be16_to_cpu(request->token);
-	hermon_run(dev, HERMON_OP_GET_OP_REQ,
-		   .op_modifier = HERMON_OP_REQ_ACKNOWLEDGE,
-		   .in_modifier = FIELD_PREP(HERMON_OP_REQ_TOKEN, token) | -err);
+	/* The request has a token, but x86 hosts have never sent one back. */
+	hermon_run(dev, HERMON_OP_GET_OP_REQ, .in_modifier = -err,
+		   .op_modifier = HERMON_OP_REQ_ACKNOWLEDGE);
 }
 
 int hermon_mcg_init(struct hermon_dev *dev)

@@ -157,6 +157,7 @@ struct ib_mr *hermon_get_dma_mr(struct ib_pd *ibpd, int access)
 				    hermon_mpt_rights(access) | HERMON_MPT_PHYSICAL,
 				    &mr->mtt);
 	mr->mpt.length = cpu_to_be64(U64_MAX);
+	mr->mpt.page_log2 = cpu_to_be32(HERMON_PAGE_LOG2);
 	return hermon_mr_finish(to_hermon(ibpd->device), mr, 0);
 }
 

@@ -7,14 +7,11 @@
  * the command that names them comes later, so no other step is needed.
  */
 
-#include <linux/genalloc.h>
+#include <linux/bitmap.h>
 #include <rdma/ib_umem.h>
 
 #include "hermon.h"
 #include "hermon_compat.h"
-
-/* A gen_pool cannot hand out address 0, so entry n has address n + 1. */
-#define HERMON_MTT_BIAS		1
 
 #define HERMON_MTT_PAGE_SIZES	GENMASK(31, HERMON_PAGE_LOG2)
 
@@ -37,50 +34,67 @@ int hermon_mtt_init(struct hermon_dev *dev)
 {
 	const struct hermon_table_plan *table =
 		&dev->profile.tables[HERMON_TABLE_MTT];
-	int node = dev_to_node(dev->dma_dev);
+	struct hermon_mtts *mtts = &dev->mtts;
 
-	dev->mtts = gen_pool_create(0, node);
-	if (!dev->mtts)
-		return -ENOMEM;
-
-	if (gen_pool_add(dev->mtts, HERMON_MTT_BIAS, table->entries, node)) {
-		gen_pool_destroy(dev->mtts);
-		return -ENOMEM;
-	}
-
-	/* The first fit in an empty pool is its start: firmware's entries. */
-	gen_pool_alloc(dev->mtts, table->fixed);
-	return 0;
+	mutex_init(&mtts->lock);
+	mtts->entries = table->entries;
+	mtts->first_free = table->fixed;
+	mtts->taken = kvcalloc(BITS_TO_LONGS(table->entries), sizeof(long),
+			       GFP_KERNEL);
+	return mtts->taken ? 0 : -ENOMEM;
 }
 
 void hermon_mtt_fini(struct hermon_dev *dev)
 {
-	gen_pool_free(dev->mtts, HERMON_MTT_BIAS,
-		      dev->profile.tables[HERMON_TABLE_MTT].fixed);
-	gen_pool_destroy(dev->mtts);
+	kvfree(dev->mtts.taken);
+}
+
+/* The lowest run that fits, which keeps the backed part of the table small */
+static int hermon_mtts_take(struct hermon_mtts *mtts, size_t count, u32 align,
+			    u32 *first)
+{
+	unsigned long found;
+
+	if (count > mtts->entries)
+		return -ENOMEM;
+
+	guard(mutex)(&mtts->lock);
+	found = bitmap_find_next_zero_area(mtts->taken, mtts->entries,
+					   mtts->first_free, count, align - 1);
+	if (found >= mtts->entries)
+		return -ENOMEM;
+
+	bitmap_set(mtts->taken, found, count);
+	mtts->first_free =
+		find_next_zero_bit(mtts->taken, mtts->entries, mtts->first_free);
+	*first = found;
+	return 0;
+}
+
+static void hermon_mtts_give_back(struct hermon_mtts *mtts, u32 first, u32 count)
+{
+	guard(mutex)(&mtts->lock);
+	bitmap_clear(mtts->taken, first, count);
+	mtts->first_free = min(mtts->first_free, first);
 }
 
 static int hermon_mtt_alloc(struct hermon_dev *dev, struct hermon_mtt *mtt,
-			    size_t count, genpool_algo_t placement)
+			    size_t count, u32 align)
 {
-	unsigned long address;
+	u32 first;
 	int err;
 
-	if (count > dev->profile.tables[HERMON_TABLE_MTT].entries)
-		return -ENOMEM;
+	err = hermon_mtts_take(&dev->mtts, count, align, &first);
+	if (err)
+		return err;
 
-	address = gen_pool_alloc_algo(dev->mtts, count, placement, NULL);
-	if (!address)
-		return -ENOMEM;
-
-	err = hermon_icm_get(dev, HERMON_TABLE_MTT, address - HERMON_MTT_BIAS,
-			     count);
+	err = hermon_icm_get(dev, HERMON_TABLE_MTT, first, count);
 	if (err) {
-		gen_pool_free(dev->mtts, address, count);
+		hermon_mtts_give_back(&dev->mtts, first, count);
 		return err;
 	}
 
-	mtt->first = address - HERMON_MTT_BIAS;
+	mtt->first = first;
 	mtt->count = count;
 	return 0;
 }
@@ -92,7 +106,7 @@ void hermon_mtt_free(struct hermon_dev *dev, struct hermon_mtt *mtt)
 		return;
 
 	hermon_icm_put(dev, HERMON_TABLE_MTT, mtt->first, mtt->count);
-	gen_pool_free(dev->mtts, mtt->first + HERMON_MTT_BIAS, mtt->count);
+	hermon_mtts_give_back(&dev->mtts, mtt->first, mtt->count);
 	*mtt = (struct hermon_mtt){};
 }
 
@@ -103,8 +117,8 @@ void hermon_mtt_free(struct hermon_dev *dev, struct hermon_mtt *mtt)
 int hermon_mtt_reserve(struct hermon_dev *dev, struct hermon_mtt *mtt,
 		       u32 count)
 {
-	return hermon_mtt_alloc(dev, mtt, roundup_pow_of_two(count),
-				gen_pool_first_fit_order_align);
+	count = roundup_pow_of_two(count);
+	return hermon_mtt_alloc(dev, mtt, count, count);
 }
 
 int hermon_mtt_from_area(struct hermon_dev *dev, struct hermon_mtt *mtt,
@@ -114,7 +128,7 @@ int hermon_mtt_from_area(struct hermon_dev *dev, struct hermon_mtt *mtt,
 	struct hermon_mtt_writer writer = { dev };
 	int err;
 
-	err = hermon_mtt_alloc(dev, mtt, count, gen_pool_first_fit);
+	err = hermon_mtt_alloc(dev, mtt, count, 1);
 	if (err)
 		return err;
 
@@ -147,8 +161,7 @@ int hermon_mtt_from_umem(struct hermon_dev *dev, struct hermon_mtt *mtt,
 	if (!page_bytes)
 		return -EINVAL;
 
-	err = hermon_mtt_alloc(dev, mtt, ib_umem_num_dma_blocks(umem, page_bytes),
-			       gen_pool_first_fit);
+	err = hermon_mtt_alloc(dev, mtt, ib_umem_num_dma_blocks(umem, page_bytes), 1);
 	if (err)
 		return err;
 

@@ -41,10 +41,14 @@ static int hermon_port_set(struct hermon_port *port, u32 changes,
 		.changes = cpu_to_be32(changes),
 		.capability_mask = capability_mask,
 	};
+	int err;
 
-	return hermon_run(port->dev, HERMON_OP_SET_PORT,
-			  .in_modifier = port->number, .in = HERMON_BOX(config),
-			  .expected = HERMON_STATUS_BAD_SIZE);
+	err = hermon_run(port->dev, HERMON_OP_SET_PORT,
+			 .in_modifier = port->number, .in = HERMON_BOX(config),
+			 .expected = HERMON_STATUS_BAD_SIZE);
+	if (!err)
+		port->capability_mask = capability_mask;
+	return err;
 }
 
 /* The largest MTU, with as many lanes as the card has buffers for at that. */
@@ -73,12 +77,14 @@ static int hermon_port_configure(struct hermon_port *port)
 
 int hermon_ports_start(struct hermon_dev *dev)
 {
-	int err = 0;
+	for (int i = 0; i < dev->caps.ports; i++) {
+		int err = hermon_port_configure(&dev->ports[i]);
 
-	for (int i = 0; i < dev->caps.ports && !err; i++)
-		err = hermon_port_configure(&dev->ports[i]) ?:
-		      hermon_port_read_lanes(&dev->ports[i]);
-	return err;
+		if (err)
+			return err;
+		hermon_port_read_lanes(&dev->ports[i]);
+	}
+	return 0;
 }
 
 /* Starts the link. */
@@ -88,12 +94,8 @@ int hermon_port_open(struct hermon_port *port)
 
 	err = hermon_run(port->dev, HERMON_OP_INIT_PORT,
 			 .in_modifier = port->number);
-	if (err)
-		return err;
-
-	err = hermon_caps_query_clock(port->dev);
-	if (err)
-		hermon_port_close(port);
+	if (!err)
+		hermon_caps_query_clock(port->dev);
 	return err;
 }
 
@@ -102,22 +104,19 @@ void hermon_port_close(struct hermon_port *port)
 	hermon_run(port->dev, HERMON_OP_CLOSE_PORT, .in_modifier = port->number);
 }
 
-/* QP1 builds its own packet headers, and needs these for them. */
-int hermon_port_read_lanes(struct hermon_port *port)
+/* For QP1's packet headers. Until this succeeds, all go on lane 0. */
+void hermon_port_read_lanes(struct hermon_port *port)
 {
 	u8 table[HERMON_SERVICE_LEVELS / 2];
-	int err;
 
 	guard(mutex)(&port->lock);
-	err = hermon_sma_get(port, IB_SMP_ATTR_SL_TO_VL_TABLE, 0, table,
-			     sizeof(table));
-	if (err)
-		return err;
+	if (hermon_sma_get(port, IB_SMP_ATTR_SL_TO_VL_TABLE, 0, table,
+			   sizeof(table)))
+		return;
 
 	for (int sl = 0; sl < HERMON_SERVICE_LEVELS; sl++)
 		WRITE_ONCE(port->lanes[sl],
 			   sl % 2 ? table[sl / 2] & 0xf : table[sl / 2] >> 4);
-	return 0;
 }
 
 /* Safe in any context */

@@ -74,6 +74,9 @@ static void hermon_plan_queues(struct hermon_dev *dev)
 	/* All CQs may choose one vector, and fire at once. */
 	profile->cq_end = min(cqs, caps->cqs.reserved - HERMON_EQ_SPARE +
 				   profile->sizes[HERMON_SIZE_COMPLETION_EQ]);
+	if (profile->cq_end < cqs)
+		hermon_warn(dev, "io_eq_size leaves room for %u CQs only\n",
+			    profile->cq_end - caps->cqs.reserved);
 }
 
 static void hermon_plan_others(struct hermon_dev *dev)

@@ -330,6 +330,12 @@ int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	    (!init->send_cq || (!init->recv_cq && init->qp_type != IB_QPT_XRC_INI)))
 		return -EINVAL;
 
+	/* The core makes a user's XRC target with no udata. It never sends. */
+	if (init->qp_type == IB_QPT_XRC_TGT)
+		init->cap = (struct ib_qp_cap){};
+	else
+		qp->privileged = !udata;
+
 	mutex_init(&qp->mutex);
 	qp->transport = kind->transport;
 	qp->datagram = kind->datagram;

@@ -92,7 +92,7 @@ static int hermon_bad_attributes(const struct hermon_dev *dev,
 static u8 hermon_wq_shape(const struct hermon_wq *wq)
 {
 	if (!wq->slots)
-		return 0;
+		return HERMON_QPC_NO_RING;
 
 	return u8_encode_bits(ilog2(wq->slots), HERMON_QPC_SLOTS_LOG2) |
 	       u8_encode_bits(wq->stride_log2 - HERMON_WQE_UNIT_LOG2,
@@ -114,8 +114,7 @@ static void hermon_put_identity(const struct hermon_qp *qp,
 	qpc->requester = be32_encode_bits(HERMON_ACK_INTERVAL_LOG2,
 					  HERMON_QPC_ACK_INTERVAL_LOG2);
 
-	/* It reads page lists by bus address, so it is not for users. */
-	if (hermon_qp_is_kernel(qp))
+	if (qp->privileged)
 		qpc->requester |= cpu_to_be32(HERMON_QPC_FAST_REGISTRATION);
 	if (qp->inline_receive)
 		qpc->receive_options = cpu_to_be32(HERMON_QPC_INLINE_RECEIVE);
@@ -134,7 +133,7 @@ static void hermon_put_memory(const struct hermon_qp *qp,
 	qpc->xrcd = cpu_to_be32(qp->xrcd_number);
 	if (qp->no_prefetch)
 		qpc->sq_shape |= HERMON_QPC_NO_PREFETCH;
-	if (hermon_qp_is_kernel(qp))
+	if (qp->privileged)
 		qpc->privileges = HERMON_QPC_RESERVED_LKEY;
 }
 

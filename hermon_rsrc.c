@@ -46,8 +46,8 @@ int hermon_pools_init(struct hermon_dev *dev)
 		DIV_ROUND_UP(HERMON_EQ_UAR_PAGES * HERMON_PAGE_BYTES, PAGE_SIZE),
 		caps->uar_bytes / PAGE_SIZE,
 	};
-	/* The first free domain is the one that all plain SRQs are in. */
-	const struct hermon_range xrcds = { caps->xrcds.reserved + 1,
+	/* Plain SRQs and their QPs are in domain 0. */
+	const struct hermon_range xrcds = { max(caps->xrcds.reserved, 1U),
 					    caps->xrcds.end };
 	const struct hermon_range cqs = { caps->cqs.reserved,
 					  dev->profile.cq_end };
@@ -89,8 +89,10 @@ static int hermon_pool_take_between(struct hermon_pool *pool, u32 first,
 {
 	if (first >= end)
 		return -EBUSY;
+
+	/* A halt needs this lock to flush the I/O that reclaim would wait for. */
 	return xa_alloc(&pool->objects, index, NULL, XA_LIMIT(first, end - 1),
-			GFP_KERNEL);
+			GFP_NOIO);
 }
 
 static int hermon_pool_take(struct hermon_pool *pool, u32 *number)
@@ -180,7 +182,7 @@ int hermon_pool_claim(struct hermon_dev *dev, enum hermon_pool_id id,
 	int err;
 
 	mutex_lock(&pool->lock);
-	err = xa_insert(&pool->objects, number, NULL, GFP_KERNEL);
+	err = xa_insert(&pool->objects, number, NULL, GFP_NOIO);
 	pool->used += !err;
 	mutex_unlock(&pool->lock);
 
@@ -239,5 +241,5 @@ struct hermon_object *hermon_pool_find(struct hermon_pool *pool, u32 number)
 void hermon_object_raise(struct hermon_object *object, unsigned int event)
 {
 	set_bit(event, &object->pending_events);
-	queue_work(system_unbound_wq, &object->deliver);
+	queue_work(hermon_wq, &object->deliver);
 }

@@ -98,6 +98,11 @@ static void hermon_srq_deliver(struct work_struct *work)
 	struct ib_srq *ibsrq = &srq->ibsrq;
 	unsigned int type;
 
+	if (pending & BIT(IB_EVENT_SRQ_LIMIT_REACHED)) {
+		guard(mutex)(&srq->mutex);
+		srq->limit = 0;
+	}
+
 	for_each_set_bit(type, &pending, BITS_PER_LONG) {
 		struct ib_event event = {
 			.device = ibsrq->device,
@@ -197,7 +202,6 @@ static int hermon_srq_hand_over(struct hermon_dev *dev, struct hermon_srq *srq)
 				   be32_encode_bits(ilog2(srq->slot_count),
 						    HERMON_SRQC_SLOTS_LOG2),
 		.stride_16_log2 = srq->stride_log2 - HERMON_WQE_UNIT_LOG2,
-		.xrcd = cpu_to_be16(dev->caps.xrcds.reserved),
 		.ring = hermon_ring_context(&srq->memory.ring),
 		.pd = cpu_to_be32(to_hermon_pd(ibsrq->pd)->number),
 		.record = cpu_to_be64(srq->memory.record.dma),
@@ -228,6 +232,7 @@ int hermon_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return -EOPNOTSUPP;
 
 	spin_lock_init(&srq->lock);
+	mutex_init(&srq->mutex);
 	err = hermon_srq_size(dev, srq, &init->attr, udata) ?:
 	      hermon_srq_get_memory(dev, srq, udata);
 	if (err)
@@ -284,32 +289,44 @@ static int hermon_srq_resize(struct hermon_srq *srq, u32 max_wrs)
 	return 0;
 }
 
+static int hermon_srq_arm(struct hermon_srq *srq, u32 limit)
+{
+	int err;
+
+	if (limit > srq->max_wrs)
+		return -EINVAL;
+
+	err = hermon_run(to_hermon(srq->ibsrq.device), HERMON_OP_ARM_SRQ,
+			 .in_modifier = srq->object.number, .immediate = limit);
+	if (!err)
+		srq->limit = limit;
+	return err;
+}
+
 int hermon_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		      enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
 	struct hermon_srq *srq = to_hermon_srq(ibsrq);
-	u32 max_wrs = READ_ONCE(srq->max_wrs);
-	int err;
+	u32 old_max_wrs;
+	int err = 0;
 
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
 		return -EINVAL;
+
+	guard(mutex)(&srq->mutex);
+	old_max_wrs = srq->max_wrs;
 	if (mask & IB_SRQ_MAX_WR)
-		max_wrs = max_t(u32, attr->max_wr, HERMON_SRQ_MIN_WRS);
-	if ((mask & IB_SRQ_LIMIT) && attr->srq_limit > max_wrs)
-		return -EINVAL;
+		err = hermon_srq_resize(srq, max_t(u32, attr->max_wr,
+						   HERMON_SRQ_MIN_WRS));
+	if (!err && (mask & IB_SRQ_LIMIT))
+		err = hermon_srq_arm(srq, attr->srq_limit);
 
-	if (mask & IB_SRQ_MAX_WR) {
-		err = hermon_srq_resize(srq, max_wrs);
-		if (err)
-			return err;
-		attr->max_wr = max_wrs;
-	}
-	if (!(mask & IB_SRQ_LIMIT))
-		return 0;
-
-	return hermon_run(to_hermon(ibsrq->device), HERMON_OP_ARM_SRQ,
-			  .in_modifier = srq->object.number,
-			  .immediate = attr->srq_limit);
+	/* Should more have been posted meanwhile, posting waits for them. */
+	if (err)
+		WRITE_ONCE(srq->max_wrs, old_max_wrs);
+	else
+		attr->max_wr = srq->max_wrs;
+	return err;
 }
 
 /* Verbs have no field for an SRQ's state: one in error answers -EIO. */

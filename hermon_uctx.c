@@ -95,7 +95,10 @@ u32 hermon_uar_page(const struct hermon_dev *dev,
 	return number << (PAGE_SHIFT - HERMON_PAGE_LOG2);
 }
 
-/* The core answers later accesses with a page of ordinary memory. */
+/*
+ * The core answers later accesses with a page of ordinary memory. This can miss
+ * an mmap() that is just returning, but its caller has no queue to ring for.
+ */
 void hermon_uars_revoke(struct hermon_dev *dev)
 {
 	struct hermon_ucontext *context;
@@ -110,11 +113,14 @@ int hermon_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 {
 	struct hermon_ucontext *context = to_hermon_ucontext(ibcontext);
 	struct hermon_dev *dev = to_hermon(ibcontext->device);
+	const struct hermon_table_plan *tables = dev->profile.tables;
 	u32 blueflame_bytes = dev->caps.blueflame_bytes;
 	struct mlx4_ib_alloc_ucontext_resp reply = {
 		.dev_caps = MLX4_USER_DEV_CAP_LARGE_CQE,
 		.cqe_size = BIT(dev->caps.cqe_log2),
-		.qp_tab_size = dev->profile.tables[HERMON_TABLE_QPC].entries,
+		/* The provider keeps its XRC SRQs in a table of this size too. */
+		.qp_tab_size = max(tables[HERMON_TABLE_QPC].entries,
+				   tables[HERMON_TABLE_SRQC].entries),
 		.bf_reg_size = blueflame_bytes,
 	};
 	int err;

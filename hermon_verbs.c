@@ -10,6 +10,7 @@
 #include <rdma/mlx4-abi.h>
 
 #include "hermon_ah.h"
+#include "hermon_compat.h"
 #include "hermon_mr.h"
 #include "hermon_qp.h"
 #include "hermon_srq.h"
@@ -330,6 +331,7 @@ int hermon_verbs_register(struct hermon_dev *dev)
 	ibdev->local_dma_lkey = dev->caps.reserved_lkey;
 
 	ib_set_device_ops(ibdev, &hermon_ops);
+	hermon_set_pre_destroy_cq(ibdev, hermon_silence_cq);
 	if (dev->caps.report_flags & HERMON_CAP_REPORT_PORT_COUNTERS)
 		ib_set_device_ops(ibdev, &hermon_port_stats_ops);
 

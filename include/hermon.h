@@ -21,11 +21,11 @@
  *
  * Sleeping locks, outermost first:
  *
- * 1. an object's mutex: a QP's, then a CQ's; a port's; the multicast table's;
- *    the EQs'; a context's record pages
+ * 1. an object's mutex: a QP's, then a CQ's or a port's; an SRQ's;
+ *    the multicast table's; the EQs'; a context's record pages
  * 2. an ICM table's lock
  * 3. health.halt_lock
- * 4. a pool's lock, uars.lock and cmds.hcr_lock, none of which nest
+ * 4. a pool's lock, mtts.lock, uars.lock and cmds.hcr_lock, none of which nest
  *
  * Any command can halt the card, so none may be issued under 3 or 4.
  *
@@ -62,7 +62,7 @@ struct hermon_dev {
 	struct hermon_loan aux_area;
 	struct hermon_table tables[HERMON_TABLES];
 	struct hermon_pool pools[HERMON_POOLS];
-	struct gen_pool *mtts;
+	struct hermon_mtts mtts;
 	struct dma_pool *records;
 	struct hermon_uars uars;
 	struct hermon_eqs eqs;
@@ -71,6 +71,9 @@ struct hermon_dev {
 	struct hermon_health health;
 	struct hermon_events events;
 };
+
+/* Storage waits for flushes that run here, so it has a rescuer. */
+extern struct workqueue_struct *hermon_wq;
 
 static inline struct hermon_dev *to_hermon(struct ib_device *ibdev)
 {

@@ -11,6 +11,14 @@
 
 struct hermon_ucontext;
 
+/* Which translation entries are in use: all below @first_free, and more */
+struct hermon_mtts {
+	struct mutex lock; /* @taken and @first_free */
+	unsigned long *taken;
+	u32 first_free;
+	u32 entries;
+};
+
 /* A run of translation entries */
 struct hermon_mtt {
 	u32 first;

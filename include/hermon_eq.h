@@ -19,6 +19,9 @@
  */
 #define HERMON_EQ_SPARE		128
 
+/* From hermon_irq_start(): the host grants MSI-X vectors, but loses them. */
+#define HERMON_MSIX_IS_DEAD	(-ENOLINK)
+
 struct hermon_eq {
 	struct hermon_dev *dev;
 	struct hermon_cq *last_cq;
@@ -43,6 +46,7 @@ struct hermon_eqs {
 	struct hermon_eq *completion;
 	u32 completion_count;
 	void __iomem *intx_clear;
+	bool avoid_msix;
 };
 
 int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries);
@@ -50,6 +54,7 @@ void hermon_eq_destroy(struct hermon_eq *eq);
 irqreturn_t hermon_eq_interrupt(int irq, void *data);
 bool hermon_eq_has_entries(const struct hermon_eq *eq);
 void hermon_eq_forget_cq(struct hermon_eq *eq, struct hermon_cq *cq);
+void hermon_eq_drain(struct hermon_eq *eq);
 
 int hermon_irq_start(struct hermon_dev *dev);
 void hermon_irq_stop(struct hermon_dev *dev);

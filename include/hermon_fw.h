@@ -131,7 +131,7 @@ void hermon_caps_show_version(const struct hermon_dev *dev, char *text,
 int hermon_caps_query_fw(struct hermon_dev *dev);
 int hermon_caps_query(struct hermon_dev *dev);
 int hermon_caps_query_running(struct hermon_dev *dev);
-int hermon_caps_query_clock(struct hermon_dev *dev);
+void hermon_caps_query_clock(struct hermon_dev *dev);
 
 void hermon_profile_defaults(u32 sizes[HERMON_SIZES]);
 int hermon_profile_plan(struct hermon_dev *dev);

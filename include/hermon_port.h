@@ -15,6 +15,7 @@
  * @dev: its card
  * @number: from 1
  * @lock: the cached tables, the capability mask, and @trap_agents
+ * @capability_mask: as last given to the card, which forgets it in a reset
  * @cached: a bit for each block of the tables below that is up to date
  * @info: kept for its GID prefix alone
  * @guids: with the prefix, the GID table
@@ -26,6 +27,7 @@ struct hermon_port {
 	struct hermon_dev *dev;
 	u8 number;
 	struct mutex lock; /* see above */
+	__be32 capability_mask;
 	unsigned long cached;
 	struct ib_port_info info;
 	__be64 guids[HERMON_MAX_GIDS];
@@ -38,7 +40,7 @@ void hermon_ports_init(struct hermon_dev *dev);
 int hermon_ports_start(struct hermon_dev *dev);
 int hermon_port_open(struct hermon_port *port);
 void hermon_port_close(struct hermon_port *port);
-int hermon_port_read_lanes(struct hermon_port *port);
+void hermon_port_read_lanes(struct hermon_port *port);
 void hermon_port_forget_tables(struct hermon_port *port);
 
 int hermon_query_port(struct ib_device *ibdev, u32 port_num,

@@ -81,6 +81,7 @@ struct hermon_qp {
 	u32 pd_number;
 	u32 xrcd_number;
 	u32 uar_page;
+	bool privileged; /* its requests may name any bus address */
 	bool signal_all;
 	bool no_prefetch;
 	bool inline_receive;
@@ -95,6 +96,7 @@ static inline struct hermon_qp *to_hermon_qp(struct ib_qp *ibqp)
 	return container_of(ibqp, struct hermon_qp, ibqp);
 }
 
+/* Whose rings it has. Those of a user's XRC target are the kernel's. */
 static inline bool hermon_qp_is_kernel(const struct hermon_qp *qp)
 {
 	return !qp->memory.ring.umem;

@@ -29,6 +29,8 @@ struct hermon_srq_slot {
  * @stride_log2: a slot's size
  * @slots: for a kernel SRQ, the driver's view of each slot
  * @memory: its ring and its doorbell record
+ * @mutex: serialises changes
+ * @limit: what the card is armed with, and forgets in a reset; 0 once it fired
  */
 struct hermon_srq {
 	struct ib_srq ibsrq;
@@ -45,6 +47,9 @@ struct hermon_srq {
 	u8 stride_log2;
 	struct hermon_srq_slot *slots;
 	struct hermon_queue_memory memory;
+
+	struct mutex mutex; /* see above */
+	u16 limit;
 };
 
 static inline struct hermon_srq *to_hermon_srq(struct ib_srq *ibsrq)

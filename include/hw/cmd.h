@@ -85,7 +85,6 @@ enum hermon_opcode {
 #define HERMON_MAD_IFC_SLID		GENMASK(31, 16)
 #define HERMON_NOP_AT_ONCE		0x1f
 #define HERMON_SET_NODE_DESCRIPTION	1
-#define HERMON_OP_REQ_TOKEN		GENMASK(31, 16)
 
 enum hermon_status {
 	HERMON_STATUS_OK		= 0x00,

@@ -167,6 +167,8 @@ enum hermon_migration {
 #define   HERMON_UD_MESSAGE_LOG2	13
 
 /* hermon_qp_context.rq_shape and .sq_shape */
+/* The card should ignore it, but a ConnectX-3 has seen no other value. */
+#define HERMON_QPC_NO_RING		0xfc
 #define HERMON_QPC_NO_PREFETCH		BIT(7)
 #define HERMON_QPC_SLOTS_LOG2		GENMASK(6, 3)
 #define HERMON_QPC_STRIDE_16_LOG2	GENMASK(2, 0)

@@ -245,6 +245,34 @@ static void a_reset_purges_one_qp_and_returns_its_srq_slots(struct kunit *test)
 	expect_empty(&rig);
 }
 
+/* The core makes a user's XRC target as if for the kernel. */
+static void an_xrc_target_has_no_privileges(struct kunit *test)
+{
+	const struct hermon_qp_attrs next = { .state = IB_QPS_INIT };
+	const struct ib_qp_attr attr = {};
+	struct fixture *f = test->priv;
+	struct hermon_qp_context qpc;
+	struct hermon_xrcd xrcd = {};
+	struct hermon_qp *target;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	KUNIT_ASSERT_EQ(test, hermon_qpc_encode(rig.qp, &next, &attr, 0, &qpc), 0);
+	KUNIT_EXPECT_EQ(test, qpc.privileges, HERMON_QPC_RESERVED_LKEY);
+
+	f->dev.caps.flags |= HERMON_CAP_XRC;
+	xrcd.cq = &rig.cq->ibcq;
+	target = fixture_qp(test, (struct ib_qp_init_attr){
+		.qp_type = IB_QPT_XRC_TGT,
+		.xrcd = &xrcd.ibxrcd,
+		.cap = { .max_send_wr = 16000, .max_send_sge = 32 },
+	});
+	KUNIT_ASSERT_EQ(test, hermon_qpc_encode(target, &next, &attr, 0, &qpc), 0);
+	KUNIT_EXPECT_EQ(test, qpc.privileges, 0);
+	KUNIT_EXPECT_FALSE(test, be32_to_cpu(qpc.requester) & HERMON_QPC_FAST_REGISTRATION);
+	KUNIT_EXPECT_EQ(test, target->memory.ring.area.bytes, PAGE_SIZE);
+}
+
 static struct rig *resizing;
 
 /* The card ends the old ring, and marks the new one empty for its next count. */
@@ -337,6 +365,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(completions_of_nothing_are_dropped),
 	KUNIT_CASE(syndromes_become_statuses),
 	KUNIT_CASE(a_reset_purges_one_qp_and_returns_its_srq_slots),
+	KUNIT_CASE(an_xrc_target_has_no_privileges),
 	KUNIT_CASE(a_resize_keeps_pending_completions_on_either_lap),
 	KUNIT_CASE(arming_counts_events_in_two_bits),
 	KUNIT_CASE(a_halted_card_flushes_what_it_had_not_completed),
