@@ -15,6 +15,7 @@
 /* A CQ's context has eight bits for its EQ. */
 #define HERMON_MAX_EQN		256
 #define HERMON_MAX_EQS		128
+#define HERMON_MIN_EQS		3	/* asynchronous, completion and spill */
 #define HERMON_MAX_PDS		BIT(15)
 #define HERMON_MAX_XRCDS	BIT(16)
 
@@ -304,11 +305,11 @@ static int hermon_caps_query_eqs(struct hermon_dev *dev)
 				     (u32)HERMON_MAX_EQN);
 	}
 
-	if (caps->eqs.reserved + 2 <= caps->eqs.end)
+	if (caps->eqs.reserved + HERMON_MIN_EQS <= caps->eqs.end)
 		return 0;
 
-	hermon_err(dev, "firmware keeps %u of %u event queues; the driver needs 2\n",
-		   caps->eqs.reserved, caps->eqs.end);
+	hermon_err(dev, "firmware keeps %u of %u event queues; the driver needs %u\n",
+		   caps->eqs.reserved, caps->eqs.end, HERMON_MIN_EQS);
 	return -ENODEV;
 }
 

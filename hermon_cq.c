@@ -122,9 +122,7 @@ static int hermon_cq_init(struct hermon_dev *dev, struct hermon_cq *cq,
 	cq->entry_skip = BIT(cq->entry_log2) - sizeof(struct hermon_cqe);
 	if (attr->flags)
 		cq->context.flags = cpu_to_be32(HERMON_CQC_TIMESTAMPS);
-
-	cq->eq = hermon_irq_completion_eq(dev, attr->comp_vector);
-	return PTR_ERR_OR_ZERO(cq->eq);
+	return 0;
 }
 
 int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
@@ -142,6 +140,9 @@ int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	err = hermon_pool_alloc(dev, HERMON_POOL_CQ, &cq->object.number);
 	if (err)
 		goto put_memory;
+	err = hermon_irq_add_cq(dev, cq, attr->comp_vector);
+	if (err)
+		goto free_number;
 
 	cq->context.eqn = cq->eq->number;
 	cq->context.record = cpu_to_be64(cq->memory.record.dma);
@@ -152,12 +153,14 @@ int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	err = hermon_udata_reply(udata, &reply, sizeof(reply)) ?:
 	      hermon_cq_hand_over(dev, cq);
 	if (err)
-		goto free_number;
+		goto leave_eq;
 
 	hermon_pool_publish(&dev->pools[HERMON_POOL_CQ], &cq->object,
 			    hermon_cq_deliver);
 	return 0;
 
+leave_eq:
+	hermon_irq_remove_cq(dev, cq);
 free_number:
 	hermon_pool_free(dev, HERMON_POOL_CQ, cq->object.number);
 put_memory:
@@ -170,8 +173,8 @@ int hermon_silence_cq(struct ib_cq *ibcq)
 {
 	struct hermon_cq *cq = to_hermon_cq(ibcq);
 
-	hermon_irq_retire(to_hermon(ibcq->device), HERMON_POOL_CQ, &cq->object);
 	hermon_eq_forget_cq(cq->eq, cq);
+	hermon_irq_retire(to_hermon(ibcq->device), HERMON_POOL_CQ, &cq->object);
 	return 0;
 }
 
@@ -183,7 +186,7 @@ int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	hermon_silence_cq(ibcq);
 	hermon_reclaim(dev, HERMON_OP_HW2SW_CQ, .in_modifier = cq->object.number,
 		       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
-	hermon_eq_drain(cq->eq);
+	hermon_irq_remove_cq(dev, cq);
 
 	hermon_pool_free(dev, HERMON_POOL_CQ, cq->object.number);
 	hermon_queue_memory_put(dev, &cq->memory);

@@ -12,6 +12,7 @@
 
 #include "hermon_cq.h"
 
+#define HERMON_CQS_PER_PAGE		(PAGE_SIZE / sizeof(struct hermon_cq *))
 #define HERMON_EQ_DRAIN_POLL_US		100
 #define HERMON_EQ_DRAIN_TIMEOUT_US	(10 * USEC_PER_SEC)
 
@@ -36,37 +37,29 @@ bool hermon_eq_has_entries(const struct hermon_eq *eq)
 	return hermon_eq_peek(eq, READ_ONCE(eq->consumed));
 }
 
-static noinline struct hermon_cq *hermon_eq_find_cq(struct hermon_eq *eq,
-						    u32 cqn)
+/* Where the EQ keeps the CQ with this number, or NULL if it has had none near */
+static __always_inline struct hermon_cq **hermon_eq_cq_slot(struct hermon_eq *eq,
+							    u32 cqn)
 {
-	struct hermon_object *object;
-	struct hermon_cq *cq;
+	struct hermon_cq **page;
 
-	/* An event can still be in the ring when its CQ is destroyed. */
-	object = hermon_pool_find(&eq->dev->pools[HERMON_POOL_CQ], cqn);
-	if (!object)
+	if (unlikely(cqn / HERMON_CQS_PER_PAGE >= eq->cq_pages))
 		return NULL;
 
-	cq = container_of(object, struct hermon_cq, object);
-	if (cq->eq != eq)
-		return NULL;
-
-	WRITE_ONCE(eq->last_cq, cq);
-	return cq;
+	page = READ_ONCE(eq->cqs[cqn / HERMON_CQS_PER_PAGE]);
+	return likely(page) ? &page[cqn % HERMON_CQS_PER_PAGE] : NULL;
 }
 
+/* An event can still be in the ring when its CQ is destroyed. */
 static __always_inline void hermon_eq_notify_cq(struct hermon_eq *eq,
 						const struct hermon_eqe *eqe)
 {
 	u32 cqn = be32_get_bits(eqe->object.number, HERMON_NUMBER_MASK);
-	struct hermon_cq *cq = READ_ONCE(eq->last_cq);
+	struct hermon_cq **slot = hermon_eq_cq_slot(eq, cqn);
+	struct hermon_cq *cq = slot ? READ_ONCE(*slot) : NULL;
 
-	if (unlikely(!cq || cq->object.number != cqn)) {
-		cq = hermon_eq_find_cq(eq, cqn);
-		if (!cq)
-			return;
-	}
-	hermon_cq_notify(cq);
+	if (likely(cq))
+		hermon_cq_notify(cq);
 }
 
 /*
@@ -124,10 +117,29 @@ static bool hermon_eq_is_past(const struct hermon_eq *eq, u32 count)
 	       hermon_is_halted(eq->dev);
 }
 
-/* For a CQ that has been retired, so that no handler can find it afresh */
+int hermon_eq_add_cq(struct hermon_eq *eq, struct hermon_cq *cq)
+{
+	u32 cqn = cq->object.number;
+
+	lockdep_assert_held(&eq->dev->eqs.lock);
+	if (!hermon_eq_cq_slot(eq, cqn)) {
+		struct hermon_cq **page = (void *)get_zeroed_page(GFP_KERNEL);
+
+		if (!page)
+			return -ENOMEM;
+		/* Its zeros, before the interrupt can find it */
+		smp_store_release(&eq->cqs[cqn / HERMON_CQS_PER_PAGE], page);
+	}
+
+	/* The CQ's fields, likewise */
+	smp_store_release(hermon_eq_cq_slot(eq, cqn), cq);
+	return 0;
+}
+
+/* Returns once the interrupt neither calls the CQ's handler nor will again. */
 void hermon_eq_forget_cq(struct hermon_eq *eq, struct hermon_cq *cq)
 {
-	cmpxchg(&eq->last_cq, cq, NULL);
+	WRITE_ONCE(*hermon_eq_cq_slot(eq, cq->object.number), NULL);
 	synchronize_irq(eq->irq);
 }
 
@@ -146,8 +158,8 @@ void hermon_eq_drain(struct hermon_eq *eq)
 	if (read_poll_timeout(hermon_eq_is_past, past, past,
 			      HERMON_EQ_DRAIN_POLL_US,
 			      HERMON_EQ_DRAIN_TIMEOUT_US, false, eq, end))
-		hermon_warn(eq->dev, "the interrupts of %s do not arrive\n",
-			    eq->name);
+		hermon_warn(eq->dev, "the interrupts of vector %u do not arrive\n",
+			    eq->vector);
 }
 
 static int hermon_eq_map_doorbell(struct hermon_eq *eq)
@@ -182,8 +194,8 @@ static int hermon_eq_hand_over(struct hermon_eq *eq)
 			  .in = HERMON_BOX(context));
 }
 
-/* The caller has set eq->vector, and sees to the interrupt. */
-int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries)
+/* The EQ's memory. This and hermon_eq_free() leave the card out of it. */
+int hermon_eq_alloc(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries)
 {
 	int err;
 
@@ -191,35 +203,67 @@ int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries)
 	eq->entries = entries;
 	eq->entry_log2 = dev->caps.eqe_log2;
 	eq->entry_skip = BIT(eq->entry_log2) - sizeof(struct hermon_eqe);
+	eq->cq_pages = DIV_ROUND_UP(dev->pools[HERMON_POOL_CQ].range.end,
+				    HERMON_CQS_PER_PAGE);
+	eq->cqs = kvcalloc(eq->cq_pages, sizeof(*eq->cqs), GFP_KERNEL);
+	if (!eq->cqs)
+		return -ENOMEM;
+
+	err = hermon_ring_alloc(dev, &eq->ring, entries << eq->entry_log2);
+	if (err)
+		kvfree(eq->cqs);
+	return err;
+}
+
+void hermon_eq_free(struct hermon_eq *eq)
+{
+	hermon_ring_free(eq->dev, &eq->ring);
+	for (u32 i = 0; i < eq->cq_pages; i++)
+		free_page((unsigned long)eq->cqs[i]);
+	kvfree(eq->cqs);
+}
+
+/* The caller has set eq->vector, and sees to the interrupt. */
+int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries)
+{
+	int err;
 
 	err = hermon_pool_alloc(dev, HERMON_POOL_EQ, &eq->number);
 	if (err)
 		return err;
-	err = hermon_ring_alloc(dev, &eq->ring, entries << eq->entry_log2);
+	err = hermon_eq_alloc(dev, eq, entries);
 	if (err)
 		goto free_number;
 	err = hermon_eq_map_doorbell(eq);
 	if (err)
-		goto free_ring;
+		goto free_memory;
 	err = hermon_eq_hand_over(eq);
 	if (err)
 		goto unmap;
+
+	/* All of it, before an interrupt that is already shared looks at it */
+	smp_store_release(&eq->live, true);
 	return 0;
 
 unmap:
 	iounmap(eq->uar);
-free_ring:
-	hermon_ring_free(dev, &eq->ring);
+free_memory:
+	hermon_eq_free(eq);
 free_number:
 	hermon_pool_free(dev, HERMON_POOL_EQ, eq->number);
 	return err;
 }
 
+/* Its interrupt has been freed. Takes an EQ that was never created too. */
 void hermon_eq_destroy(struct hermon_eq *eq)
 {
+	if (!eq->live)
+		return;
+
+	eq->live = false;
 	hermon_reclaim(eq->dev, HERMON_OP_HW2SW_EQ, .in_modifier = eq->number,
 		       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
 	iounmap(eq->uar);
-	hermon_ring_free(eq->dev, &eq->ring);
+	hermon_eq_free(eq);
 	hermon_pool_free(eq->dev, HERMON_POOL_EQ, eq->number);
 }

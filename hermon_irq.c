@@ -2,12 +2,13 @@
 /**
  * DOC: Interrupts
  *
- * Gives the EQs their interrupts. With enough MSI-X vectors, the first serves
- * asynchronous events and each of the others one completion EQ on its own CPU.
- * With a single vector, or INTx, one handler serves two EQs.
+ * Gives the EQs their interrupts, and the CQs their EQs. The first vector, or
+ * INTx, serves asynchronous events. Each other vector serves one completion EQ
+ * on its own CPU; if there is no other, the first serves that EQ too.
  *
- * A completion EQ has room for every CQ and so takes megabytes. All but the
- * first are made when a CQ first asks for them.
+ * An EQ must have room for an event from each of its CQs, and room for all CQs
+ * takes megabytes. So a completion EQ is small and takes only so many. Any more
+ * go to one large spill EQ on the first vector. Both are made on first use.
  *
  * The PCI core reaches into the card to set up or mask a vector. So all such
  * calls hold health.halt_lock, which keeps them out of a reset.
@@ -15,12 +16,7 @@
 
 #include <linux/pci.h>
 
-#include "hermon.h"
-
-static bool hermon_irq_is_shared(const struct hermon_eqs *eqs)
-{
-	return eqs->completion[0].vector == eqs->async.vector;
-}
+#include "hermon_cq.h"
 
 /* The line must drop before the EQs are read, or an event could be missed. */
 static void hermon_irq_clear_intx(struct hermon_dev *dev)
@@ -31,7 +27,15 @@ static void hermon_irq_clear_intx(struct hermon_dev *dev)
 		       dev->eqs.intx_clear + (bit < 32 ? sizeof(u32) : 0));
 }
 
-static irqreturn_t hermon_irq_shared(int irq, void *data)
+static irqreturn_t hermon_irq_serve_guest(int irq, struct hermon_eq *eq)
+{
+	/* Pairs with hermon_eq_create() */
+	if (eq->vector || !smp_load_acquire(&eq->live))
+		return IRQ_NONE;
+	return hermon_eq_interrupt(irq, eq);
+}
+
+static irqreturn_t hermon_irq_first_vector(int irq, void *data)
 {
 	struct hermon_eq *async = data;
 	struct hermon_eqs *eqs = &async->dev->eqs;
@@ -42,7 +46,8 @@ static irqreturn_t hermon_irq_shared(int irq, void *data)
 		hermon_irq_clear_intx(async->dev);
 
 	return hermon_eq_interrupt(irq, async) |
-	       hermon_eq_interrupt(irq, &eqs->completion[0]);
+	       hermon_irq_serve_guest(irq, &eqs->completion[0]) |
+	       hermon_irq_serve_guest(irq, &eqs->spill);
 }
 
 static int hermon_irq_request(struct hermon_eq *eq, irq_handler_t handler)
@@ -71,40 +76,63 @@ static void hermon_irq_free(struct hermon_eq *eq)
 	WRITE_ONCE(eq->irq, 0);
 }
 
-static int hermon_irq_open_completion(struct hermon_dev *dev, u32 index)
+static int hermon_irq_open(struct hermon_dev *dev, struct hermon_eq *eq,
+			   u32 entries)
 {
-	struct hermon_eq *eq = &dev->eqs.completion[index];
 	int err;
 
-	snprintf(eq->name, sizeof(eq->name), "hermon-%u@pci:%s", index,
-		 pci_name(dev->pdev));
-	err = hermon_eq_create(dev, eq,
-			       dev->profile.sizes[HERMON_SIZE_COMPLETION_EQ]);
-	if (err || hermon_irq_is_shared(&dev->eqs))
-		return err;
+	lockdep_assert_held(&dev->eqs.lock);
+	if (eq->live)
+		return 0;
 
-	err = hermon_irq_request(eq, hermon_eq_interrupt);
+	if (!eq->vector) {
+		WRITE_ONCE(eq->irq, dev->eqs.async.irq);
+		return hermon_eq_create(dev, eq, entries);
+	}
+
+	err = hermon_eq_create(dev, eq, entries) ?:
+	      hermon_irq_request(eq, hermon_eq_interrupt);
 	if (err)
 		hermon_eq_destroy(eq);
 	return err;
 }
 
-/* The EQ of a completion vector, which then lasts as long as the device */
-struct hermon_eq *hermon_irq_completion_eq(struct hermon_dev *dev, u32 vector)
+/* Sets cq->eq, until hermon_irq_remove_cq(). EQs last as long as the device. */
+int hermon_irq_add_cq(struct hermon_dev *dev, struct hermon_cq *cq, u32 vector)
 {
+	u32 entries = dev->profile.sizes[HERMON_SIZE_COMPLETION_EQ];
+	u32 all_cqs = hermon_pool_capacity(&dev->pools[HERMON_POOL_CQ]);
 	struct hermon_eqs *eqs = &dev->eqs;
+	struct hermon_eq *eq;
 	int err;
 
 	if (vector >= eqs->completion_count)
-		return ERR_PTR(-EINVAL);
+		return -EINVAL;
 
 	guard(mutex)(&eqs->lock);
-	if (!eqs->completion[vector].irq) {
-		err = hermon_irq_open_completion(dev, vector);
-		if (err)
-			return ERR_PTR(err);
+	eq = &eqs->completion[vector];
+	if (eq->cq_count == entries - HERMON_EQ_SPARE) {
+		eq = &eqs->spill;
+		entries = roundup_pow_of_two(all_cqs + HERMON_EQ_SPARE);
 	}
-	return &eqs->completion[vector];
+
+	err = hermon_irq_open(dev, eq, entries) ?: hermon_eq_add_cq(eq, cq);
+	if (err)
+		return err;
+
+	eq->cq_count++;
+	cq->eq = eq;
+	return 0;
+}
+
+/* For a CQ that the card does not hold */
+void hermon_irq_remove_cq(struct hermon_dev *dev, struct hermon_cq *cq)
+{
+	hermon_eq_forget_cq(cq->eq, cq);
+	hermon_eq_drain(cq->eq);
+
+	guard(mutex)(&dev->eqs.lock);
+	cq->eq->cq_count--;
 }
 
 static void hermon_irq_wait_for_handlers(struct hermon_eqs *eqs)
@@ -164,8 +192,9 @@ static void hermon_irq_free_vectors(struct hermon_dev *dev)
 /* Needs hermon_irq_free_vectors() afterwards, even after a failure. */
 static int hermon_irq_alloc_vectors(struct hermon_dev *dev)
 {
+	/* One EQ's number is kept for the spill. */
 	u32 wanted = min(num_online_cpus() + 1,
-			 hermon_pool_capacity(&dev->pools[HERMON_POOL_EQ]));
+			 hermon_pool_capacity(&dev->pools[HERMON_POOL_EQ]) - 1);
 	struct hermon_eqs *eqs = &dev->eqs;
 	int vectors, count;
 
@@ -183,8 +212,11 @@ static int hermon_irq_alloc_vectors(struct hermon_dev *dev)
 	if (!eqs->completion)
 		return -ENOMEM;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		eqs->completion[i].vector = vectors > 1 ? i + 1 : 0;
+		snprintf(eqs->completion[i].name, sizeof(eqs->completion[i].name),
+			 "hermon-%d@pci:%s", i, pci_name(dev->pdev));
+	}
 	eqs->completion_count = count;
 
 	if (!dev->pdev->msix_enabled)
@@ -192,33 +224,6 @@ static int hermon_irq_alloc_vectors(struct hermon_dev *dev)
 						 dev->fw.clear_interrupt,
 						 sizeof(u64));
 	return PTR_ERR_OR_ZERO(eqs->intx_clear);
-}
-
-static void hermon_irq_close_completions(struct hermon_eqs *eqs)
-{
-	if (hermon_irq_is_shared(eqs)) {
-		hermon_eq_destroy(&eqs->completion[0]);
-		return;
-	}
-
-	for (u32 i = 0; i < eqs->completion_count; i++) {
-		if (!eqs->completion[i].irq)
-			continue;
-		hermon_irq_free(&eqs->completion[i]);
-		hermon_eq_destroy(&eqs->completion[i]);
-	}
-}
-
-static int hermon_irq_request_async(struct hermon_eqs *eqs)
-{
-	int err;
-
-	if (!hermon_irq_is_shared(eqs))
-		return hermon_irq_request(&eqs->async, hermon_eq_interrupt);
-
-	err = hermon_irq_request(&eqs->async, hermon_irq_shared);
-	eqs->completion[0].irq = eqs->async.irq;
-	return err;
 }
 
 static void hermon_irq_unmap_events(struct hermon_dev *dev)
@@ -267,12 +272,9 @@ int hermon_irq_start(struct hermon_dev *dev)
 			       dev->profile.sizes[HERMON_SIZE_ASYNC_EQ]);
 	if (err)
 		goto free_vectors;
-	err = hermon_irq_open_completion(dev, 0);
+	err = hermon_irq_request(&eqs->async, hermon_irq_first_vector);
 	if (err)
 		goto destroy_async;
-	err = hermon_irq_request_async(eqs);
-	if (err)
-		goto close_completions;
 	err = hermon_irq_map_events(dev);
 	if (err)
 		goto free_async_irq;
@@ -280,8 +282,6 @@ int hermon_irq_start(struct hermon_dev *dev)
 
 free_async_irq:
 	hermon_irq_free(&eqs->async);
-close_completions:
-	hermon_irq_close_completions(eqs);
 destroy_async:
 	hermon_eq_destroy(&eqs->async);
 free_vectors:
@@ -295,7 +295,14 @@ void hermon_irq_stop(struct hermon_dev *dev)
 
 	hermon_irq_unmap_events(dev);
 	hermon_irq_free(&eqs->async);
-	hermon_irq_close_completions(eqs);
+	for (u32 i = 0; i < eqs->completion_count; i++) {
+		struct hermon_eq *eq = &eqs->completion[i];
+
+		if (eq->vector && eq->live)
+			hermon_irq_free(eq);
+		hermon_eq_destroy(eq);
+	}
+	hermon_eq_destroy(&eqs->spill);
 	hermon_eq_destroy(&eqs->async);
 	hermon_irq_free_vectors(dev);
 }

@@ -28,7 +28,7 @@ void hermon_profile_defaults(u32 sizes[HERMON_SIZES])
 	sizes[HERMON_SIZE_MRS] = SZ_512K;
 	sizes[HERMON_SIZE_MTTS] = roundup_pow_of_two(mtts);
 	sizes[HERMON_SIZE_GROUPS] = SZ_8K;
-	sizes[HERMON_SIZE_COMPLETION_EQ] = SZ_64K;
+	sizes[HERMON_SIZE_COMPLETION_EQ] = SZ_4K;
 	sizes[HERMON_SIZE_ASYNC_EQ] = SZ_4K;
 }
 
@@ -70,13 +70,6 @@ static void hermon_plan_queues(struct hermon_dev *dev)
 	hermon_plan_table(dev, HERMON_TABLE_CQC, cqs, caps->cqs.reserved);
 	hermon_plan_table(dev, HERMON_TABLE_EQ_CMPT, eqs, eqs);
 	hermon_plan_table(dev, HERMON_TABLE_EQC, eqs, eqs);
-
-	/* All CQs may choose one vector, and fire at once. */
-	profile->cq_end = min(cqs, caps->cqs.reserved - HERMON_EQ_SPARE +
-				   profile->sizes[HERMON_SIZE_COMPLETION_EQ]);
-	if (profile->cq_end < cqs)
-		hermon_warn(dev, "io_eq_size leaves room for %u CQs only\n",
-			    profile->cq_end - caps->cqs.reserved);
 }
 
 static void hermon_plan_others(struct hermon_dev *dev)

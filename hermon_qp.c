@@ -115,7 +115,8 @@ static int hermon_sq_size_kernel(const struct hermon_dev *dev,
 		header_bytes += HERMON_LSO_BYTES;
 
 	if (cap->max_send_wr > hermon_qp_max_wrs(dev) ||
-	    cap->max_send_sge > hermon_qp_max_sges(dev))
+	    cap->max_send_sge > hermon_qp_max_sges(dev) ||
+	    cap->max_inline_data > dev->caps.send_wqe_bytes - header_bytes)
 		return -EINVAL;
 	bytes = header_bytes + cap->max_send_sge * sizeof(struct hermon_data_seg);
 	if (bytes > dev->caps.send_wqe_bytes)

@@ -49,8 +49,6 @@ int hermon_pools_init(struct hermon_dev *dev)
 	/* Plain SRQs and their QPs are in domain 0. */
 	const struct hermon_range xrcds = { max(caps->xrcds.reserved, 1U),
 					    caps->xrcds.end };
-	const struct hermon_range cqs = { caps->cqs.reserved,
-					  dev->profile.cq_end };
 
 	hermon_pool_init(&pools[HERMON_POOL_PD], caps->pds, 0, 0);
 	hermon_pool_init(&pools[HERMON_POOL_XRCD], xrcds, 0, 0);
@@ -59,7 +57,8 @@ int hermon_pools_init(struct hermon_dev *dev)
 	hermon_pool_init(&pools[HERMON_POOL_MPT],
 			 hermon_table_range(dev, HERMON_TABLE_DMPT), U32_MAX,
 			 BIT(HERMON_TABLE_DMPT));
-	hermon_pool_init(&pools[HERMON_POOL_CQ], cqs, 0,
+	hermon_pool_init(&pools[HERMON_POOL_CQ],
+			 hermon_table_range(dev, HERMON_TABLE_CQC), 0,
 			 BIT(HERMON_TABLE_CQC) | BIT(HERMON_TABLE_CQ_CMPT));
 	hermon_pool_init(&pools[HERMON_POOL_SRQ],
 			 hermon_table_range(dev, HERMON_TABLE_SRQC), 0,

@@ -123,7 +123,6 @@ struct hermon_profile {
 	struct hermon_table_plan tables[HERMON_TABLES];
 	u64 icm_bytes;
 	u32 special_qpn;
-	u32 cq_end;
 };
 
 void hermon_caps_show_version(const struct hermon_dev *dev, char *text,

@@ -3,7 +3,7 @@
 
 #include "fixture.h"
 
-#define ENTRIES 256
+#define ENTRIES FIXTURE_EQ_ENTRIES
 
 struct rig {
 	struct kunit *test;
@@ -34,13 +34,6 @@ static void count_notice(struct ib_cq *cq, void *rig)
 	((struct rig *)rig)->notified++;
 }
 
-static void free_ring(void *data)
-{
-	struct hermon_eq *eq = data;
-
-	hermon_ring_free(eq->dev, &eq->ring);
-}
-
 static struct rig *make_rig(struct kunit *test, const struct shape *shape)
 {
 	struct rig *rig = kunit_kzalloc(test, sizeof(*rig), GFP_KERNEL);
@@ -48,14 +41,10 @@ static struct rig *make_rig(struct kunit *test, const struct shape *shape)
 	struct hermon_eq *eq = &f->eq;
 
 	KUNIT_ASSERT_NOT_NULL(test, rig);
-	eq->entries = ENTRIES;
 	eq->entry_log2 = shape->entry_log2;
 	eq->entry_skip = BIT(shape->entry_log2) - sizeof(struct hermon_eqe);
 	eq->consumed = shape->start;
 	eq->doorbell = (void __force __iomem *)&rig->doorbell;
-	KUNIT_ASSERT_EQ(test, hermon_ring_alloc(&f->dev, &eq->ring, ENTRIES << eq->entry_log2), 0);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_ring, eq), 0);
-	hermon_ring_fill(&eq->ring, 0xff);
 
 	rig->test = test;
 	rig->eq = eq;

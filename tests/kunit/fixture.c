@@ -76,6 +76,7 @@ static void fixture_stop(void *data)
 	struct fixture *f = data;
 
 	flush_work(&f->dev.health.halt_work);
+	hermon_eq_free(&f->eq);
 	hermon_records_fini(&f->dev);
 	hermon_mtt_fini(&f->dev);
 	hermon_pools_fini(&f->dev);
@@ -101,7 +102,7 @@ int fixture_init(struct kunit *test)
 	INIT_WORK(&dev->health.halt_work, fixture_note_halt);
 	dev->uars.kernel = (void __force __iomem *)f->uar;
 	f->pd.ibpd.device = &dev->ibdev;
-	f->eq.dev = dev;
+	f->eq.live = true;
 	f->eq.irq = NO_SUCH_IRQ;
 	mutex_init(&dev->eqs.lock);
 	dev->eqs.async.irq = NO_SUCH_IRQ;
@@ -115,6 +116,8 @@ int fixture_init(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, hermon_pools_init(dev), 0);
 	KUNIT_ASSERT_EQ(test, hermon_mtt_init(dev), 0);
 	KUNIT_ASSERT_EQ(test, hermon_records_init(dev), 0);
+	KUNIT_ASSERT_EQ(test, hermon_eq_alloc(dev, &f->eq, FIXTURE_EQ_ENTRIES), 0);
+	hermon_ring_fill(&f->eq.ring, 0xff);
 	return kunit_add_action_or_reset(test, fixture_stop, f);
 }
 

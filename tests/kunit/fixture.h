@@ -10,11 +10,13 @@
 #include "hermon_qp.h"
 #include "hermon_srq.h"
 
+#define FIXTURE_EQ_ENTRIES 256
+
 /**
  * struct fixture - what a test finds in test->priv
  * @dev: a ConnectX-3 with the default profile, after INIT_HCA
  * @pd: a protection domain of it
- * @eq: its one completion EQ, with no ring
+ * @eq: its one completion EQ, empty
  * @random: seeded alike in every test
  * @commands: how many the driver has issued; each succeeds at once
  * @failing_command: but for this one, counted as @commands is; 0 for none

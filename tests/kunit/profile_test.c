@@ -47,8 +47,6 @@ static void tables_are_aligned_and_apart_at_any_sizes(struct kunit *test)
 
 		KUNIT_ASSERT_EQ(test, hermon_profile_plan(dev), 0);
 		expect_sound_map(test, profile);
-		KUNIT_ASSERT_LE(test, profile->cq_end - dev->caps.cqs.reserved + HERMON_EQ_SPARE,
-				profile->sizes[HERMON_SIZE_COMPLETION_EQ]);
 	}
 }
 
