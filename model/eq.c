@@ -19,6 +19,9 @@ enum {
     EQC_CONSUMER = CX_FIELD(0x28, 23, 0),
     EQC_PRODUCER = CX_FIELD(0x2c, 23, 0),
 
+    EQE_DATA_AT = 0x04,
+    EQE_DATA_BYTES = 24,
+
     STATE_ARMED = 0x9,
     STATE_FIRED = 0xa,
     STATE_ALWAYS_ARMED = 0xb,
@@ -166,6 +169,7 @@ static void post_number(CxCard *card, Eq *eq, CxEventType type, uint32_t number)
 {
     uint8_t eqe[CX_EQE_BYTES] = { 0 };
 
+    cx_junk(card, eqe + EQE_DATA_AT, EQE_DATA_BYTES);
     cx_put(eqe, CX_EQE_TYPE, type);
     cx_put(eqe, CX_EQE_NUMBER, number);
     post(card, eq, eqe);
@@ -238,7 +242,8 @@ static CxStatus check_context(CxCard *card, const uint8_t *context)
         return cx_refuse(card, CX_BAD_PARAM, "C32", "EQ state 0x%x", state);
     }
     if (log_entries < 1 || log_entries > MAX_LOG_ENTRIES) {
-        return cx_refuse(card, CX_BAD_PARAM, "C28", "2^%u entries", log_entries);
+        return cx_refuse(card, CX_BAD_PARAM, "C28", "2^%u entries",
+                         log_entries);
     }
     if (!card->host->msix_enabled(card->opaque)) {
         if (cx_get(context, EQC_VECTOR) == card->caps.inta_pin) {

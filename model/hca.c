@@ -172,8 +172,8 @@ static CxStatus read_uars_and_eqs(CxCard *card, const uint8_t *in)
     hca->first_uar = CX_EQ_UARS;
     in_bar = card->caps.uar_bytes >> hca->uar_page_shift;
     if (hca->uars > in_bar) {
-        return cx_refuse(card, CX_BAD_PARAM, "C15", "%u UARs, but BAR2 holds %u",
-                         hca->uars, in_bar);
+        return cx_refuse(card, CX_BAD_PARAM, "C15",
+                         "%u UARs, but BAR2 holds %u", hca->uars, in_bar);
     }
     if (hca->uars <= CX_EQ_UARS) {
         cx_tolerated(card, "T8");
@@ -292,7 +292,8 @@ static CxStatus init_hca(CxCard *card, CxCmd *cmd)
     };
 
     if (card->phase == CX_PHASE_OPEN) {
-        return cx_refuse(card, CX_BAD_SYSTEM_STATE, "C13", "it is open already");
+        return cx_refuse(card, CX_BAD_SYSTEM_STATE, "C13",
+                         "it is open already");
     }
     card->hca = (CxHca){ .steering = CX_STEERING_A0 };
     for (size_t i = 0; i < CX_ARRAY_SIZE(steps); i++) {

@@ -174,7 +174,8 @@ static const char *misplaced(const CxIcm *icm, CxIcmTable table)
     if (place->base % bytes_of(place)) {
         return "is not aligned to its size";
     }
-    if (place->base > icm->bytes || bytes_of(place) > icm->bytes - place->base) {
+    if (place->base > icm->bytes ||
+        bytes_of(place) > icm->bytes - place->base) {
         return "ends past the size of ICM";
     }
     for (CxIcmTable other = 0; other < CX_ICM_TABLES; other++) {
@@ -215,7 +216,8 @@ CxStatus cx_icm_set_layout(CxCard *card, const CxIcmPlace *places)
     CxIcm *icm = card->icm;
     CxIcmPlace *eqc = &icm->places[CX_ICM_EQC];
 
-    if (places[CX_ICM_CMPT].base || bytes_of(places + CX_ICM_CMPT) > icm->bytes) {
+    if (places[CX_ICM_CMPT].base ||
+        bytes_of(&places[CX_ICM_CMPT]) > icm->bytes) {
         return cx_refuse(card, CX_BAD_PARAM, "C20",
                          "the cMPT takes the first 4 GiB of ICM");
     }
@@ -270,8 +272,8 @@ static CxStatus set_icm_size(CxCard *card, CxCmd *cmd)
         return status;
     }
     if (!cmd->in_param || cmd->in_param > card->caps.max_icm_bytes) {
-        return cx_refuse(card, CX_BAD_PARAM, "C19", "0x%" PRIx64 " bytes of ICM",
-                         cmd->in_param);
+        return cx_refuse(card, CX_BAD_PARAM, "C19",
+                         "0x%" PRIx64 " bytes of ICM", cmd->in_param);
     }
     card->icm->bytes = cmd->in_param;
     card->icm->aux_pages = cx_div_round_up(
@@ -397,7 +399,8 @@ static CxStatus unmap_icm(CxCard *card, CxCmd *cmd)
                      card->icm->abandoned);
         card->icm->abandoned[0] = '\0';
     }
-    if (cx_pages_remove(card, CX_ICM_AREA, span.first, span.end) < cmd->in_mod) {
+    if (cx_pages_remove(card, CX_ICM_AREA, span.first, span.end) <
+        cmd->in_mod) {
         cx_tolerated(card, "T2");
     }
     return CX_OK;

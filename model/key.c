@@ -121,9 +121,10 @@ bool cx_key_read(CxCard *card, const CxKeyUser *user, uint32_t key,
     if (!translate(card, user, key, right, addr, bytes, &target)) {
         return false;
     }
-    return target.buffer
-               ? cx_buffer_read(card, target.buffer, target.at, data, bytes)
-               : cx_dma_read(card, target.at, data, bytes, "a physical region");
+    if (target.buffer) {
+        return cx_buffer_read(card, target.buffer, target.at, data, bytes);
+    }
+    return cx_dma_read(card, target.at, data, bytes, "a physical region");
 }
 
 bool cx_key_write(CxCard *card, const CxKeyUser *user, uint32_t key,
@@ -134,9 +135,10 @@ bool cx_key_write(CxCard *card, const CxKeyUser *user, uint32_t key,
     if (!translate(card, user, key, right, addr, bytes, &target)) {
         return false;
     }
-    return target.buffer
-               ? cx_buffer_write(card, target.buffer, target.at, data, bytes)
-               : cx_dma_write(card, target.at, data, bytes, "a physical region");
+    if (target.buffer) {
+        return cx_buffer_write(card, target.buffer, target.at, data, bytes);
+    }
+    return cx_dma_write(card, target.at, data, bytes, "a physical region");
 }
 
 static bool fetch_page_list(CxCard *card, uint64_t list, CxBuffer *buffer)
@@ -206,7 +208,8 @@ bool cx_key_fast_register(CxCard *card, const CxKeyUser *user,
     free(mpt->buffer.entries);
     mpt->buffer = buffer;
     cx_put(mpt->entry, MPT_PAGE_SHIFT, buffer.page_shift);
-    make_valid(card, mpt, cx_get(segment, FAST_KEY), rights, start, buffer.bytes);
+    make_valid(card, mpt, cx_get(segment, FAST_KEY), rights, start,
+               buffer.bytes);
     return true;
 }
 
@@ -218,7 +221,8 @@ static CxMpt *bindable_region(const CxCard *card, const CxKeyUser *user,
     bool writes =
         cx_get(segment, BIND_RIGHTS) & (CX_REMOTE_WRITE | CX_REMOTE_ATOMIC);
 
-    if (!region || !is_valid(region, key) || !cx_get(region->entry, MPT_REGION) ||
+    if (!region || !is_valid(region, key) ||
+        !cx_get(region->entry, MPT_REGION) ||
         !cx_get(region->entry, MPT_MAY_BIND) ||
         (writes && !(cx_get(region->entry, MPT_RIGHTS) & CX_LOCAL_WRITE)) ||
         !contains(region, cx_get64(segment, BIND_START),

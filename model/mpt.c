@@ -64,7 +64,8 @@ static CxStatus check_window(CxCard *card, const uint8_t *entry)
                          "alone, start free and allow invalidation");
     }
     if (cx_get64(entry, MPT_LENGTH) || cx_get(entry, MPT_LENGTH_BIT_64)) {
-        return cx_refuse(card, CX_BAD_PARAM, "C41", "a new window has a length");
+        return cx_refuse(card, CX_BAD_PARAM, "C41",
+                         "a new window has a length");
     }
     return CX_OK;
 }
@@ -92,7 +93,7 @@ static CxStatus claim_region(CxCard *card, CxMpt *mpt)
 {
     const uint8_t *entry = mpt->entry;
     unsigned page_shift = cx_get(entry, MPT_PAGE_SHIFT);
-    uint64_t start = cx_get64(entry, MPT_START);
+    uint64_t page_bytes = CX_BIT(cx_min(page_shift, CX_MAX_PAGE_SHIFT));
 
     if (cx_get(entry, MPT_STATUS) == MPT_FREE ||
         cx_get(entry, MPT_MAY_FAST_REGISTER)) {
@@ -111,7 +112,7 @@ static CxStatus claim_region(CxCard *card, CxMpt *mpt)
         .page_shift = page_shift,
         .first_byte = cx_get(entry, MPT_HAS_FIRST_BYTE)
                           ? cx_get(entry, MPT_FIRST_BYTE)
-                          : start % CX_BIT(cx_min(page_shift, CX_MAX_PAGE_SHIFT)),
+                          : cx_get64(entry, MPT_START) % page_bytes,
         .bytes = cx_get(entry, MPT_LENGTH_BIT_64) ? UINT64_MAX
                                                   : cx_get64(entry, MPT_LENGTH),
     };

@@ -15,6 +15,8 @@ enum {
 
     WRITE_MTT_OFFSET = CX_BE64(0x00),
     WRITE_MTT_ENTRIES_AT = 0x10,
+    WRITE_MTT_MAX_ENTRIES =
+        (CX_MAILBOX_BYTES - WRITE_MTT_ENTRIES_AT) / CX_MTT_BYTES,
 
     /* Bounds the model's own memory, at 8 bytes each. */
     MAX_ENTRIES_IN_USE = 1 << 25,
@@ -24,7 +26,8 @@ static bool dma_succeeded(CxCard *card, CxDmaResult result, const char *access,
                           uint64_t addr, const char *what)
 {
     if (result == CX_DMA_NOT_MASTER) {
-        cx_violation(card, "C1", "%s of %s with bus mastering off", access, what);
+        cx_violation(card, "C1", "%s of %s with bus mastering off", access,
+                     what);
     } else if (result) {
         cx_violation(card, "C12", "%s of %s at 0x%" PRIx64 " failed: the card "
                      "still owns that memory", access, what, addr);
@@ -78,12 +81,14 @@ static CxStatus check_range(CxCard *card, uint64_t offset, uint64_t entries,
 CxStatus cx_mtt_hold(CxCard *card, uint64_t offset, uint64_t entries,
                      const char *what)
 {
-    CxStatus status = entries ? check_range(card, offset, entries, what) : CX_OK;
+    CxStatus status =
+        entries ? check_range(card, offset, entries, what) : CX_OK;
 
     if (status) {
         return status;
     }
-    status = cx_icm_hold(card, CX_ICM_MTT, offset / CX_MTT_BYTES, entries, "C22");
+    status = cx_icm_hold(card, CX_ICM_MTT, offset / CX_MTT_BYTES, entries,
+                         "C22");
     if (status) {
         return status;
     }
@@ -155,7 +160,7 @@ static CxStatus fetch_entries(CxCard *card, CxBuffer *buffer)
     bad = cx_buffer_first_bad_entry(buffer);
     if (bad < buffer->page_count) {
         return cx_refuse(card, CX_BAD_PARAM, "C40", "MTT entry %" PRIu64 " of "
-                         "%s is 0x%" PRIx64 ", not a present page of 2^%u bytes",
+                         "%s is 0x%" PRIx64 ", not a present 2^%u-byte page",
                          bad, buffer->what, entry_at(buffer, bad),
                          buffer->page_shift);
     }
@@ -169,7 +174,8 @@ CxStatus cx_buffer_claim(CxCard *card, CxBuffer *buffer)
 
     if (buffer->page_shift < card->caps.min_page_shift ||
         buffer->page_shift > CX_MAX_PAGE_SHIFT) {
-        return cx_refuse(card, CX_BAD_PARAM, "C40", "%s has pages of 2^%u bytes",
+        return cx_refuse(card, CX_BAD_PARAM, "C40",
+                         "%s has pages of 2^%u bytes",
                          buffer->what, buffer->page_shift);
     }
     pages = cx_buffer_pages(buffer);
@@ -254,7 +260,7 @@ static CxStatus write_mtt(CxCard *card, CxCmd *cmd)
     uint64_t offset = cx_get64(cmd->in, WRITE_MTT_OFFSET);
     CxStatus status;
 
-    if (cmd->in_mod > (CX_MAILBOX_BYTES - WRITE_MTT_ENTRIES_AT) / CX_MTT_BYTES) {
+    if (cmd->in_mod > WRITE_MTT_MAX_ENTRIES) {
         return cx_refuse(card, CX_BAD_PARAM, "C9",
                          "more entries than a mailbox holds");
     }

@@ -65,8 +65,9 @@ CxStatus cx_object_check(CxCard *card, CxKind kind, uint32_t number)
                          kinds[kind].name, number);
     }
     if (index < card->hca.first[kind]) {
-        return cx_refuse(card, CX_BAD_RESOURCE, "C27", "the doorbell of %s 0x%x "
-                         "is in a reserved UAR", kinds[kind].name, number);
+        return cx_refuse(card, CX_BAD_RESOURCE, "C27",
+                         "the doorbell of %s 0x%x is in a reserved UAR",
+                         kinds[kind].name, number);
     }
     return CX_OK;
 }
@@ -105,7 +106,8 @@ CxStatus cx_object_add(CxCard *card, CxKind kind, uint32_t number, void *object)
     for (unsigned i = 0; i < kinds[kind].table_count; i++) {
         CxIcmTable table = kinds[kind].tables[i];
 
-        status = cx_icm_hold(card, table, entry_of(kind, table, index), 1, "C22");
+        status = cx_icm_hold(card, table, entry_of(kind, table, index), 1,
+                             "C22");
         if (status) {
             drop_tables(card, kind, index, i);
             return status;

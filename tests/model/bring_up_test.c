@@ -66,11 +66,13 @@ TEST(bring_up, steps_out_of_order_break_c13)
 
     CHECK_REFUSED(rig, driver_map(rig, OP_MAP_FA, 0, memory, FW_BYTES),
                   CX_BAD_SYSTEM_STATE, "C13");
-    CHECK_REFUSED(rig, command(rig, OP_RUN_FW, 0, 0), CX_BAD_SYSTEM_STATE, "C13");
-    CHECK_REFUSED(rig, command(rig, OP_QUERY_DEV_CAP, 0, 0), CX_BAD_SYSTEM_STATE,
+    CHECK_REFUSED(rig, command(rig, OP_RUN_FW, 0, 0), CX_BAD_SYSTEM_STATE,
                   "C13");
+    CHECK_REFUSED(rig, command(rig, OP_QUERY_DEV_CAP, 0, 0),
+                  CX_BAD_SYSTEM_STATE, "C13");
     CHECK_EQ(command(rig, OP_QUERY_FW, 0, 0), CX_OK);
-    CHECK_EQ(driver_map(rig, OP_MAP_FA, 0, memory, FW_BYTES - PAGE_BYTES), CX_OK);
+    CHECK_EQ(driver_map(rig, OP_MAP_FA, 0, memory, FW_BYTES - PAGE_BYTES),
+             CX_OK);
     CHECK_REFUSED(rig, command(rig, OP_RUN_FW, 0, 0), CX_ICM_ERROR, "C13");
     CHECK_EQ(driver_map(rig, OP_MAP_FA, 0, dma_alloc(1), PAGE_BYTES), CX_OK);
     CHECK_EQ(command(rig, OP_RUN_FW, 0, 0), CX_OK);
@@ -142,11 +144,11 @@ TEST(bring_up, teardown_out_of_order_breaks_c16)
 
     CHECK_REFUSED(rig, command(rig, OP_UNMAP_FA, 0, 0), CX_BAD_SYSTEM_STATE,
                   "C16");
-    CHECK_REFUSED(rig, command(rig, OP_UNMAP_ICM_AUX, 0, 0), CX_BAD_SYSTEM_STATE,
-                  "C16");
+    CHECK_REFUSED(rig, command(rig, OP_UNMAP_ICM_AUX, 0, 0),
+                  CX_BAD_SYSTEM_STATE, "C16");
     CHECK_EQ(command(rig, OP_CLOSE_HCA, 0, 0), CX_OK);
-    CHECK_REFUSED(rig, command(rig, OP_UNMAP_ICM_AUX, 0, 0), CX_BAD_SYSTEM_STATE,
-                  "C16");
+    CHECK_REFUSED(rig, command(rig, OP_UNMAP_ICM_AUX, 0, 0),
+                  CX_BAD_SYSTEM_STATE, "C16");
 }
 
 TEST(bring_up, teardown_over_a_live_object_or_port_breaks_c16)
@@ -199,7 +201,8 @@ TEST(bring_up, bad_map_entries_break_c18)
     CHECK_REFUSED(rig, command(rig, OP_MAP_ICM, 0, 257), CX_BAD_PARAM, "C18");
     CHECK_REFUSED(rig, map_page(rig, hole + 8), CX_BAD_PARAM, "C18");
     CHECK_REFUSED(rig, map_page(rig, TABLE_ADDRESS(0)), CX_BAD_PARAM, "C18");
-    CHECK_REFUSED(rig, map_page(rig, TABLE_ADDRESS(TABLES)), CX_BAD_PARAM, "C18");
+    CHECK_REFUSED(rig, map_page(rig, TABLE_ADDRESS(TABLES)), CX_BAD_PARAM,
+                  "C18");
     CHECK_REFUSED(rig, driver_map(rig, OP_MAP_ICM, hole, rig->driver->fw_area,
                                   PAGE_BYTES), CX_OK, "C18");
 }
@@ -209,14 +212,17 @@ TEST(bring_up, misplaced_tables_break_c19_and_c20)
     const CxField altc = CX_BE64(0x60), cmpt = CX_BE64(0x108);
     Rig *rig = driver_prepare("");
 
-    CHECK_REFUSED(rig, init_hca_with(rig, altc, TABLE_ADDRESS(TABLE_ALTC) + 4096),
+    CHECK_REFUSED(rig, init_hca_with(rig, altc,
+                                     TABLE_ADDRESS(TABLE_ALTC) + 4096),
                   CX_BAD_PARAM, "C19");
     CHECK_REFUSED(rig, init_hca_with(rig, altc, TABLE_ADDRESS(TABLE_QPC)),
                   CX_BAD_PARAM, "C19");
-    CHECK_REFUSED(rig, init_hca_with(rig, altc, CX_BIT(31)), CX_BAD_PARAM, "C19");
+    CHECK_REFUSED(rig, init_hca_with(rig, altc, CX_BIT(31)), CX_BAD_PARAM,
+                  "C19");
     CHECK_REFUSED(rig, init_hca_with(rig, altc, TABLE_ADDRESS(TABLES)),
                   CX_BAD_PARAM, "C19");
-    CHECK_REFUSED(rig, init_hca_with(rig, cmpt, CX_BIT(32)), CX_BAD_PARAM, "C20");
+    CHECK_REFUSED(rig, init_hca_with(rig, cmpt, CX_BIT(32)), CX_BAD_PARAM,
+                  "C20");
 }
 
 TEST(bring_up, unbacked_reserved_entries_break_c21)
@@ -253,7 +259,8 @@ TEST(bring_up, icm_must_back_an_object_for_its_whole_life_c22)
 
     CHECK_EQ(unmap_page(rig, dmpt), CX_OK);
     driver_describe_region(rig, index, memory, 1);
-    CHECK_REFUSED(rig, command(rig, OP_SW2HW_MPT, 0, index), CX_ICM_ERROR, "C22");
+    CHECK_REFUSED(rig, command(rig, OP_SW2HW_MPT, 0, index), CX_ICM_ERROR,
+                  "C22");
     CHECK_EQ(unmap_page(rig, mtt), CX_OK);
     driver_describe_region(rig, FIRST_MPT, memory, 1);
     CHECK_REFUSED(rig, command(rig, OP_SW2HW_MPT, 0, FIRST_MPT), CX_ICM_ERROR,
@@ -289,7 +296,8 @@ TEST(bring_up, system_eqs_are_limited_by_query_func)
     CHECK_EQ(cx_get(out, CX_BE32(0x04)), 28 << 16 | 32);
     CHECK_EQ(out[0x0b], 7);
     driver_describe_eq(rig, 27, 4);
-    CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 27), CX_BAD_RESOURCE, "C27");
+    CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 27), CX_BAD_RESOURCE,
+                  "C27");
     driver_describe_eq(rig, 32, 4);
     CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 32), CX_BAD_INDEX, "C26");
     driver_create_eq(rig, 31, 4);

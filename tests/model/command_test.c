@@ -96,7 +96,7 @@ static uint64_t completion_order(const char *properties)
     EventQueue eq = driver_create_eq(rig, FIRST_EQ, 6);
     uint64_t order = 0;
 
-    for (uint16_t token = 0; token < EVENT_SLOTS; token++) {
+    for (unsigned token = 0; token < EVENT_SLOTS; token++) {
         post_nop(rig, token);
     }
     pass_time(CX_MS);
@@ -126,7 +126,7 @@ TEST(command, event_mode_mistakes_break_c8)
     CHECK_VIOLATIONS(rig, "C8"); /* no EQ */
     driver_create_eq(rig, FIRST_EQ, 6);
     rig_fault(rig, "command-delay NOP 100");
-    for (uint16_t token = 1; token < EVENT_SLOTS; token++) {
+    for (unsigned token = 1; token < EVENT_SLOTS; token++) {
         post_nop(rig, token);
     }
     CHECK_VIOLATIONS(rig, "");
@@ -163,7 +163,8 @@ TEST(command, bad_mailboxes_break_c9)
     }
     driver_describe_eq(rig, FIRST_EQ, 4);
     rig->driver->in[0x05] = 1;
-    CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, FIRST_EQ), CX_BAD_PARAM, "C9");
+    CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, FIRST_EQ), CX_BAD_PARAM,
+                  "C9");
 
     driver_describe_eq(rig, FIRST_EQ, 4);
     driver_post(rig, (Command){ OP_SW2HW_EQ, 0, FIRST_EQ, in });

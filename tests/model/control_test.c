@@ -136,7 +136,8 @@ TEST(control, trace_holds_whole_mailboxes_and_marks_as_text)
 {
     char path[] = "/tmp/model-trace-XXXXXX", line[2 * PAGE_BYTES + 512];
     Rig *rig = driver_open("");
-    FILE *file = fdopen(mkstemp(path), "r");
+    int fd = mkstemp(path);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 
     CHECK(file);
     rig_set(rig, "trace", path);

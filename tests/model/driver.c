@@ -76,7 +76,8 @@ CxStatus driver_map(Rig *rig, uint16_t opcode, uint64_t icm_address,
                                 63 - __builtin_clzll(bytes - done));
         uint8_t *entry = rig->driver->in + 16 * blocks;
 
-        cx_put(entry, CX_BE64(0), opcode == OP_MAP_ICM ? icm_address + done : 0);
+        cx_put(entry, CX_BE64(0),
+               opcode == OP_MAP_ICM ? icm_address + done : 0);
         cx_put(entry, CX_BE64(8), bus | (shift - 12));
         done += CX_BIT(shift);
     }
@@ -111,7 +112,8 @@ void driver_map_aux(Rig *rig, uint64_t icm_bytes)
     CHECK_EQ(command_immediate(rig, OP_SET_ICM_SIZE, 0, icm_bytes), CX_OK);
     bytes = driver->immediate * PAGE_BYTES;
     driver->aux_area = dma_alloc(bytes);
-    CHECK_EQ(driver_map(rig, OP_MAP_ICM_AUX, 0, driver->aux_area, bytes), CX_OK);
+    CHECK_EQ(driver_map(rig, OP_MAP_ICM_AUX, 0, driver->aux_area, bytes),
+             CX_OK);
 }
 
 static void describe_hca(uint8_t *hca)

@@ -53,6 +53,17 @@ TEST(eq, entries_of_every_format_wrap)
     }
 }
 
+TEST(eq, undefined_bytes_of_an_event_hold_noise)
+{
+    Rig *rig = driver_open("");
+    EventQueue eq = driver_create_eq(rig, FIRST_EQ, 4);
+    const uint8_t *eqe;
+
+    raise_event(rig, 7);
+    eqe = driver_poll_eq(rig, &eq);
+    CHECK(eqe && cx_get(eqe, CX_EQE_NUMBER) == 7 && cx_load_be(eqe + 8, 8));
+}
+
 TEST(eq, each_arming_gives_one_interrupt)
 {
     Rig *rig = driver_open("");
@@ -95,7 +106,8 @@ TEST(eq, reserved_numbers_break_c26_and_c27)
     driver_describe_eq(rig, 64, 4);
     CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 64), CX_BAD_INDEX, "C26");
     driver_describe_eq(rig, 27, 4);
-    CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 27), CX_BAD_RESOURCE, "C27");
+    CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 27), CX_BAD_RESOURCE,
+                  "C27");
     CHECK_REFUSED(rig, create_eq_with(rig, EQC_MTT_OFFSET, 63 * 8),
                   CX_BAD_RESOURCE, "C26");
     CHECK_REFUSED(rig, create_eq_with(rig, EQC_MTT_OFFSET, TABLE_BYTES),
@@ -127,7 +139,8 @@ TEST(eq, must_outlive_its_cqs_c29)
 {
     Rig *rig = driver_open("");
 
-    CHECK_REFUSED(rig, cx_eq_hold(rig->card, FIRST_EQ), CX_BAD_OWNERSHIP, "C29");
+    CHECK_REFUSED(rig, cx_eq_hold(rig->card, FIRST_EQ), CX_BAD_OWNERSHIP,
+                  "C29");
     CHECK_EQ(create_eq_with(rig, EQC_VECTOR, 0), CX_OK);
     CHECK_EQ(cx_eq_hold(rig->card, FIRST_EQ), CX_OK);
     CHECK_REFUSED(rig, command(rig, OP_HW2SW_EQ, 1, FIRST_EQ), CX_BAD_OWNERSHIP,
@@ -193,7 +206,8 @@ TEST(eq, vector_past_the_table_breaks_c35)
 {
     Rig *rig = driver_open("vectors=12");
 
-    CHECK_REFUSED(rig, create_eq_with(rig, EQC_VECTOR, 12), CX_BAD_PARAM, "C35");
+    CHECK_REFUSED(rig, create_eq_with(rig, EQC_VECTOR, 12), CX_BAD_PARAM,
+                  "C35");
     CHECK_EQ(create_eq_with(rig, EQC_VECTOR, 11), CX_OK);
     cx_event_completion(rig->card, FIRST_EQ, FIRST_CQ);
     pass_time(CX_MS);
@@ -223,7 +237,8 @@ TEST(eq, ring_freed_or_remapped_before_reclaim_breaks_c12_and_c24)
     CHECK_EQ(command(rig, OP_SW2HW_EQ, 0, FIRST_EQ), CX_OK);
     memset(rig->driver->tables[TABLE_MTT] + mtt, 0, 8);
     dma_free(eq.ring, PAGE_BYTES);
-    CHECK_REFUSED(rig, command(rig, OP_HW2SW_EQ, 1, FIRST_EQ), CX_OK, "C24 C12");
+    CHECK_REFUSED(rig, command(rig, OP_HW2SW_EQ, 1, FIRST_EQ), CX_OK,
+                  "C24 C12");
 }
 
 TEST(eq, injected_events_have_their_fields_in_place)

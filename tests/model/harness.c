@@ -261,7 +261,7 @@ void pass_time(uint64_t ns)
         if (!first || first->wake_ns > end) {
             break;
         }
-        /* Work takes time, or a card that is never idle would stop the clock. */
+        /* Work takes time, or a busy card would stop the clock. */
         now_ns = cx_max(now_ns + 1, first->wake_ns);
         cx_card_run(first->card);
         if (now_ns > end) {

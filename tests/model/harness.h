@@ -81,7 +81,7 @@ void pass_time(uint64_t ns);
  * rounded up to a power of two.  DMA to freed memory faults.
  */
 void *dma_alloc(size_t bytes);
-void dma_free(const void *memory, size_t bytes);
-uint64_t bus_address(const void *memory);
+void dma_free(const void *start, size_t bytes);
+uint64_t bus_address(const void *pointer);
 
 #endif

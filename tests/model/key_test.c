@@ -67,10 +67,11 @@ TEST(key, access_follows_scattered_pages)
     driver_write_mtts(rig, second, PAGE_BYTES);
     cx_put(rig->driver->in, MPT_START, IOVA);
     CHECK_EQ(command(rig, OP_SW2HW_MPT, 0, FIRST_MPT), CX_OK);
-    CHECK(cx_key_write(rig->card, &user, key, CX_REMOTE_WRITE, 0x7000ffe, "abcd",
-                       4));
+    CHECK(cx_key_write(rig->card, &user, key, CX_REMOTE_WRITE, 0x7000ffe,
+                       "abcd", 4));
     CHECK(!memcmp(first + PAGE_BYTES - 2, "ab", 2) && !memcmp(second, "cd", 2));
-    CHECK(cx_key_read(rig->card, &user, key, CX_REMOTE_READ, 0x7000ffe, back, 4));
+    CHECK(cx_key_read(rig->card, &user, key, CX_REMOTE_READ, 0x7000ffe, back,
+                      4));
     CHECK(!strcmp(back, "abcd"));
 }
 
@@ -113,7 +114,8 @@ TEST(key, malformed_regions_break_c26_c39_and_c40)
         CHECK_REFUSED(rig, register_with(rig, bad[i].field, bad[i].value),
                       bad[i].status, bad[i].rule);
     }
-    CHECK_EQ(rig_counter(rig, "live_mpts") + rig_counter(rig, "mtt_entries"), 0);
+    CHECK_EQ(rig_counter(rig, "live_mpts") + rig_counter(rig, "mtt_entries"),
+             0);
 }
 
 TEST(key, edit_in_place_counts_from_sync_tpt_c25)
@@ -142,7 +144,8 @@ TEST(key, sync_tpt_ignores_a_page_that_was_mapped_anew)
     driver_register(rig, 512, dma_alloc(1), 1);
     CHECK_EQ(command(rig, OP_HW2SW_MPT, 1, 512), CX_OK);
     CHECK_EQ(command_immediate(rig, OP_UNMAP_ICM, 1, page), CX_OK);
-    CHECK_EQ(driver_map(rig, OP_MAP_ICM, page, dma_alloc(1), PAGE_BYTES), CX_OK);
+    CHECK_EQ(driver_map(rig, OP_MAP_ICM, page, dma_alloc(1), PAGE_BYTES),
+             CX_OK);
     CHECK_EQ(command(rig, OP_SYNC_TPT, 0, 0), CX_OK);
     CHECK_EQ(rig_counter(rig, "live_mpts"), 0);
 }
@@ -278,7 +281,8 @@ TEST(key, malformed_or_disabled_windows_break_c41)
     CHECK_REFUSED(rig, create_window(rig, false, 0), CX_BAD_PARAM, "C41");
     rig = with_windows();
     CHECK_REFUSED(rig, create_window(rig, true, 0), CX_BAD_PARAM, "C41");
-    CHECK_REFUSED(rig, create_window(rig, false, MPT_FREE), CX_BAD_PARAM, "C41");
+    CHECK_REFUSED(rig, create_window(rig, false, MPT_FREE), CX_BAD_PARAM,
+                  "C41");
 }
 
 TEST(key, type_1_window_holds_its_region_until_unbound)
@@ -295,8 +299,8 @@ TEST(key, type_1_window_holds_its_region_until_unbound)
     CHECK(bind_window(rig, BIND_TYPE_1, key, region, start, 8));
     CHECK(bind_window(rig, BIND_TYPE_1, key + 1, region, start, 8));
     CHECK(!may(rig, key, CX_REMOTE_WRITE, start, 1));
-    CHECK(cx_key_write(rig->card, &other_qp, key + 1, CX_REMOTE_WRITE, start + 7,
-                       "x", 1) && memory[5007] == 'x');
+    CHECK(cx_key_write(rig->card, &other_qp, key + 1, CX_REMOTE_WRITE,
+                       start + 7, "x", 1) && memory[5007] == 'x');
     CHECK(!may(rig, key + 1, CX_REMOTE_WRITE, start + 8, 1));
     CHECK(!may(rig, key + 1, CX_LOCAL_READ, start, 1));
     CHECK(!cx_key_invalidate(rig->card, &user, key + 1, false));
@@ -315,7 +319,8 @@ TEST(key, type_2_window_serves_one_qp_and_binds_only_when_free)
     const uint32_t key = SECOND_KEY | 1;
 
     CHECK_EQ(create_window(rig, true, MPT_FREE), CX_OK);
-    CHECK(bind_window(rig, BIND_TYPE_2 | BIND_ZERO_BASED, key, region, start, 8));
+    CHECK(bind_window(rig, BIND_TYPE_2 | BIND_ZERO_BASED, key, region, start,
+                      8));
     CHECK(!bind_window(rig, BIND_TYPE_2, key + 1, region, start, 8));
     CHECK(cx_key_write(rig->card, &user, key, CX_REMOTE_WRITE, 7, "x", 1));
     CHECK_EQ(memory[5007], 'x');

@@ -146,7 +146,8 @@ TEST(ipxe, probes_then_opens_and_closes)
     }
     driver_ring_eq(rig, &eq, false);
     CHECK_EQ(command(rig, OP_QUERY_EQ, 0, IPXE_EQ), CX_OK);
-    CHECK_EQ(cx_get64(rig->driver->out, CX_BE64(0x28)), UINT64_C(20) << 32 | 20);
+    CHECK_EQ(cx_get64(rig->driver->out, CX_BE64(0x28)),
+             UINT64_C(20) << 32 | 20);
     CHECK(!rig->intx);
 
     close_as_ipxe(rig);
@@ -177,7 +178,8 @@ static Rig *open_as_illumos(void)
     driver_reset(rig);
     driver_start_firmware(rig);
     driver_map_aux(rig, TABLE_ADDRESS(TABLES));
-    CHECK_EQ(driver_map(rig, OP_MAP_ICM_AUX, 0, dma_alloc(1), PAGE_BYTES), CX_OK);
+    CHECK_EQ(driver_map(rig, OP_MAP_ICM_AUX, 0, dma_alloc(1), PAGE_BYTES),
+             CX_OK);
     driver_map_tables(rig);
     rig->driver->hca[0x12a] = 3; /* the logarithm of a logarithm */
     CHECK_EQ(driver_init_hca(rig), CX_OK);
@@ -224,7 +226,8 @@ TEST(illumos, attaches_under_intx_and_detaches_without_close_hca)
                                TABLE_ADDRESS(TABLES) / PAGE_BYTES, 0), CX_OK);
     CHECK_EQ(command(rig, OP_UNMAP_ICM_AUX, 0, 0), CX_OK);
     CHECK_EQ(command(rig, OP_UNMAP_FA, 0, 0), CX_OK);
-    check_tolerated(rig, (const char *[]){ "T2", "T6", "T8", "T14", "T19", NULL });
+    check_tolerated(rig, (const char *[]){ "T2", "T6", "T8", "T14", "T19",
+                                           NULL });
 }
 
 TEST(illumos, quiesces_by_closing_over_live_objects_and_resetting)

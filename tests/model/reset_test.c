@@ -59,7 +59,8 @@ TEST(reset, dma_without_bus_mastering_breaks_c1)
 
     driver_reset(rig);
     rig->bus_master = false;
-    CHECK_REFUSED(rig, command(rig, OP_QUERY_FW, 0, 0), CX_INTERNAL_ERROR, "C1");
+    CHECK_REFUSED(rig, command(rig, OP_QUERY_FW, 0, 0), CX_INTERNAL_ERROR,
+                  "C1");
 }
 
 TEST(reset, using_a_card_that_another_owns_breaks_c2)
@@ -79,7 +80,8 @@ TEST(reset, wide_read_of_the_hcr_claims_the_card)
     Rig *rig = driver_new("");
     uint8_t data[8];
 
-    cx_card_read(rig->card, CX_CONTROL_BAR, REG_HCR_CONTROL, data, sizeof(data));
+    cx_card_read(rig->card, CX_CONTROL_BAR, REG_HCR_CONTROL, data,
+                 sizeof(data));
     CHECK_VIOLATIONS(rig, "C2");
     CHECK_EQ(rig_read(rig, REG_OWNERSHIP), 1);
 }

@@ -45,3 +45,4 @@ def test_unloads(guest):
     guest.run("rmmod kverbs", check=False)
     guest.unload_driver()
     ledger.assert_cards_hold_nothing(guest)
+    guest.discard()
