@@ -14,6 +14,10 @@ if [ ! -e configured ]; then
 	rm ./*.deb
 
 	echo "== configuring"
+	grep -v '^#' "$lab/recipes/debug.unchecked" | while read -r path; do
+		object=${path##*/}
+		echo "KASAN_SANITIZE${object:+_$object} := n" >>"src/${path%/*}/Makefile"
+	done
 	make -C src KCONFIG_ALLCONFIG="$lab/recipes/debug.config" allnoconfig
 	if grep '^CONFIG' "$lab/recipes/debug.config" | grep -vxFf src/.config; then
 		echo "Kconfig dropped the options above"
