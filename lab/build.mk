@@ -157,6 +157,7 @@ kbuild = $(MAKE) -C $(KDIR) M="$(CURDIR)/$1" W=1 KCFLAGS=-Werror KDOC_WERROR=1
 
 # $(call module,NAME,DIRECTORY,ENTRIES OF IT,MAKE ARGUMENTS)
 define module
+MODULES += $(if $(wildcard $2/Kbuild),$1)
 .PHONY: module-$1
 module-$1: $(OUT)/$1/built
 $(OUT)/$1/built: $(KERNEL_STAMP) \

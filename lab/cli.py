@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
-from lab import CHECKOUT, Config, Guest, LabError, Process, build
+from lab import Config, Guest, LabError, Process, build
 from lab.agent import CHUNK_BYTES
 from lab.config import CHOICES
 
@@ -117,7 +117,7 @@ def attend(guest: Guest, command: list[str]) -> int:
 
 
 def run(config: Config, command: list[str]) -> int:
-    if not os.environ.get("LAB_NO_MODULE") and (CHECKOUT / "Kbuild").exists():
+    if not os.environ.get("LAB_NO_MODULE"):
         build.module("hermon", config.kernel)
     with Guest(config) as guest:
         try:

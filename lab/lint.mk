@@ -24,9 +24,7 @@ build/lint/checkpatch: $(wildcard lab/recipes/checkpatch.*)
 	ln -sfn $(call part,checkpatch) $@
 
 # The modules' own builds have W=1 and no warnings.
-SPARSE_MODULES := $(if $(wildcard Kbuild),hermon) $(if $(wildcard tests/kverbs/Kbuild),kverbs) \
-	$(if $(wildcard bench/kernel/Kbuild),bench) $(if $(wildcard tests/compare/kernel/Kbuild),compare)
-lint-sparse: $(SPARSE_MODULES:%=$(OUT)/%/sparse)
+lint-sparse: $(patsubst %,$(OUT)/%/sparse,$(filter-out kunit,$(MODULES)))
 $(OUT)/%/sparse: $(OUT)/%/built
 	+$(call kbuild,$(@D)) C=2 CF='-Wsparse-error -D__CHECK_ENDIAN__' modules
 	touch $@
