@@ -82,7 +82,7 @@ def test_m_key(guest):
         assert port_info(guest)["ProtectBits"] == "0"
 
 
-@pytest.mark.guest(card=["cx3", "cx2"])
+@pytest.mark.guest(card=["cx3", pytest.param("cx2", marks=pytest.mark.sweep)])
 class TestEvents:
     """A ConnectX-3 reports these changes itself; on a ConnectX-2 the driver must watch Sets."""
 
@@ -186,6 +186,7 @@ def test_ipoib_with_a_late_and_a_restarted_manager(guest):
     guest.run("rmmod ib_ipoib && ip netns delete far")
 
 
+@pytest.mark.sweep
 @pytest.mark.guest(card=["cx", "cx2", "cx3pro"])
 def test_ports_of_the_other_cards(guest):
     rate, vls, mask = {
@@ -198,6 +199,7 @@ def test_ports_of_the_other_cards(guest):
     assert (info["VLCap"], info["MtuCap"], info["CapMask"]) == (vls, "4096", mask)
 
 
+@pytest.mark.sweep
 @pytest.mark.guest(driver="none")
 @pytest.mark.parametrize("driver", ["hermon", "mlx4"])
 class TestLoadedAfresh:
@@ -215,6 +217,7 @@ class TestLoadedAfresh:
         cases.run(guest, "user.multicast.many_groups")
 
 
+@pytest.mark.sweep
 @pytest.mark.guest(driver="none")
 def test_device_managed_steering(guest):
     guest.load_driver("mlx4", options="log_num_mgm_entry_size=-1")
