@@ -17,6 +17,7 @@
     X(seed, "seed", 1, 0, UINT64_MAX)                                          \
     X(prompt, "prompt", 0, 0, 1)                                               \
     X(owned, "owned", 0, 0, 1)                                                 \
+    X(msix_lost, "msix-lost", 0, 0, 1)                                         \
     X(semaphore_busy_ms, "semaphore-busy-ms", 0, 0, UINT32_MAX)                \
     X(reset_delay_ms, "reset-delay-ms", 0, 0, UINT32_MAX)                      \
     X(reset_ms, "reset-ms", 100, 0, UINT32_MAX)                                \

@@ -77,7 +77,7 @@ static void interrupt(CxCard *card, CxTimer *timer)
     card->counters.interrupts++;
     if (!card->host->msix_enabled(card->opaque)) {
         card->host->set_intx(card->opaque, true);
-    } else if (vector_exists(card, eq->context)) {
+    } else if (vector_exists(card, eq->context) && !card->settings.msix_lost) {
         card->host->msix_notify(card->opaque, cx_get(eq->context, EQC_VECTOR));
     }
 }

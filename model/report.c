@@ -25,6 +25,7 @@ typedef struct Rule {
 
 typedef struct CxReport {
     Rule rules[sizeof(RULE_LETTERS) - 1][RULE_NUMBERS];
+    Rule log_pace; /* limits cx_log() as if it were one more rule */
     const char *command;
     uint32_t in_mod;
 } CxReport;
@@ -116,8 +117,7 @@ void cx_log(CxCard *card, const char *format, ...)
 {
     va_list args;
 
-    /* No rule has the number 0, so it can keep the pace of these lines. */
-    if (may_print(card, find_rule(card, "C0"))) {
+    if (may_print(card, &card->report->log_pace)) {
         va_start(args, format);
         print(card, "", format, args);
         va_end(args);

@@ -214,6 +214,19 @@ TEST(eq, vector_past_the_table_breaks_c35)
     CHECK_EQ(rig->interrupts[11], 1);
 }
 
+TEST(eq, lost_msix_leaves_intx_working)
+{
+    Rig *rig = driver_open("msix-lost=on");
+    EventQueue eq = driver_create_eq(rig, FIRST_EQ, 4);
+
+    raise_event(rig, 1);
+    CHECK(!rig->interrupts[0] && !rig->intx);
+    rig->msix = false;
+    driver_ring_eq(rig, &eq, true);
+    pass_time(CX_MS);
+    CHECK(rig->intx);
+}
+
 TEST(eq, intx_holds_until_its_own_bit_is_written_c35)
 {
     Rig *rig = driver_open("");
