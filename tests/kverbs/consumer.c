@@ -45,7 +45,7 @@ static struct ib_cq *create_polled_cq(struct card *card,
 }
 
 /* The core polls and then arms, so a completion in between must not be lost. */
-static void polled_by_the_core(void)
+static void run_polled(bool resizing)
 {
 	enum { ROUNDS = 20, BATCH = 50 };
 	struct tally *tally = create_tally();
@@ -59,10 +59,25 @@ static void polled_by_the_core(void)
 			post_recv(near->peer, (uintptr_t)tally, LAYOUT());
 			post_send(near, WORK(SEND, .id = (uintptr_t)tally));
 		}
+		if (resizing) {
+			CHECK_OK(ib_resize_cq(send_cq, 100 << round % 2));
+			CHECK_OK(ib_resize_cq(recv_cq, 100 << round % 2));
+		}
 		AWAIT(atomic_read(&tally->succeeded) == 2 * round * BATCH,
 		      "%d completions in %d rounds",
 		      atomic_read(&tally->succeeded), round);
 	}
+}
+
+static void polled_by_the_core(void)
+{
+	run_polled(false);
+}
+
+/* The poller may reach the end of the old ring before the resize returns. */
+static void resized_while_polled(void)
+{
+	run_polled(true);
 }
 
 static void drain(struct ib_srq *srq)
@@ -87,6 +102,18 @@ static void drain(struct ib_srq *srq)
 static void drain_qp(void)
 {
 	drain(NULL);
+}
+
+/* The core's marker is an RDMA write, which a UD QP does not have. */
+static void drain_datagram_qp(void)
+{
+	struct tally *tally = create_tally();
+	struct end *near = PAIR(.send_cq = create_polled_cq(&card_a,
+							    IB_POLL_SOFTIRQ));
+
+	post_send(near, WORK(SEND, .id = (uintptr_t)tally));
+	ib_drain_sq(near->qp);
+	CHECK_EQ(atomic_read(&tally->flushed) + atomic_read(&tally->succeeded), 1);
 }
 
 static void drain_qp_on_srq(void)
@@ -184,7 +211,9 @@ static void xrc_srq(void)
 
 const struct test_case consumer_cases[] = {
 	CASE(polled_by_the_core),
+	CASE(resized_while_polled),
 	CASE(drain_qp),
+	UD_CASE(drain_datagram_qp),
 	CASE(drain_qp_on_srq),
 	CASE(query_address_handle),
 	CASE(empty_scatter_entry),

@@ -21,7 +21,13 @@ HERMON_ONLY = {
     "user.abi.short_data": "mlx4 reads past the end of the request",
     "user.abi.misaligned_memory": "mlx4 hands a misaligned address to the card",
     "user.region.*any_iova": "mlx4 chooses the page size by the address, and ignores the IOVA",
+    "user.region.reregister_gains_write": "mlx4 refuses, where it could pin the pages again",
+    "user.xrc.query_shows_error": "mlx4 ignores the state of an SRQ",
+    "kernel.consumer.drain_datagram_qp": "mlx4 reads an address handle that the marker lacks",
     "user.region.iova_wraps": "mlx4 registers a region that runs past the last address",
+}
+HERMON_LACKS = {
+    "kernel.consumer.xrc_srq": "hermon has XRC for user space alone",
 }
 SETTINGS = {
     "kernel.resize.*": ("/sys/module/hermon/parameters/srq_headroom", 4),
@@ -51,7 +57,9 @@ def run(guest, name):
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if not lookup(HERMON_ONLY, name)])
-def test_case(guest, name):
+def test_case(request, guest, name):
+    if guest.driver == "hermon" and (reason := lookup(HERMON_LACKS, name)):
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     run(guest, name)
 
 
@@ -68,5 +76,5 @@ def test_traffic_crosses_the_cable(guest, caller):
 
 
 def test_every_pattern_names_a_case():
-    for pattern in HERMON_ONLY | SETTINGS:
+    for pattern in HERMON_ONLY | HERMON_LACKS | SETTINGS:
         assert any(fnmatch(name, pattern) for name in ALL), pattern

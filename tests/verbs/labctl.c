@@ -17,11 +17,10 @@ long model_counter(const char *name)
 	return value;
 }
 
-void inject_event(u8 type, u32 number)
+void inject_fault(const char *name, u32 number)
 {
 	char command[64];
 
-	snprintf(command, sizeof(command), "labctl fault b event %u 0 %u", type,
-		 number);
+	snprintf(command, sizeof(command), "labctl fault b %s %u", name, number);
 	CHECK_OK(system(command));
 }

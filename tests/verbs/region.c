@@ -215,7 +215,21 @@ static void reregister_domain(void)
 	expect_denied(near, WORK(RDMA_WRITE, .local = { 0, 8 }));
 }
 
-/* Pages that were pinned for reading must not become writable. */
+/* A page that was pinned for reading may be the shared page of zeroes. */
+static void reregister_gains_write(void)
+{
+	struct end *near = PAIR();
+	struct buffer *target = near->peer->buffer;
+	struct ibv_mr *mr;
+
+	target->bytes = map_memory(target->size, 0);
+	memset(target->expected, 0, target->size);
+	mr = register_whole(card_b.pd, target, IBV_ACCESS_REMOTE_READ);
+	reregister(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, target, FULL_ACCESS);
+	transfer(near, WORK(RDMA_WRITE, .local = { 0, 100 }));
+}
+
+/* The process itself may not write to this page. */
 static void reregister_read_only(void)
 {
 	struct buffer *buffer = create_buffer(&card_b, PAGE);
@@ -262,6 +276,7 @@ const struct test_case region_cases[] = {
 	CASE(reregister_translation),
 	CASE(reregister_access),
 	CASE(reregister_domain),
+	CASE(reregister_gains_write),
 	CASE(reregister_read_only),
 	CASE(refusals),
 	CASE(iova_wraps),

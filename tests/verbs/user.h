@@ -21,6 +21,6 @@ struct ibv_mr *register_whole(struct ibv_pd *pd, struct buffer *buffer,
 
 /* These reach the model of card B from outside, so they need the lab. */
 long model_counter(const char *name);
-void inject_event(u8 type, u32 number);
+void inject_fault(const char *name, u32 number);
 
 #endif

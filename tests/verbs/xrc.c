@@ -123,13 +123,26 @@ static void limit_event(void)
 }
 
 /* No traffic breaks an SRQ, and only an XRC one shows its number. */
-static void error_event(void)
+static struct ibv_srq *break_srq(void)
 {
-	enum { SRQ_CATASTROPHIC = 0x12 };
 	struct end *near = connect_to(open_domain());
 
-	inject_event(SRQ_CATASTROPHIC, near->remote_srqn);
+	inject_fault("srq-error", near->remote_srqn);
 	expect_only_events(IBV_EVENT_SRQ_ERR, near->peer->srq, 1);
+	return near->peer->srq;
+}
+
+static void error_event(void)
+{
+	break_srq();
+	ping(connect_to(open_domain()));
+}
+
+static void query_shows_error(void)
+{
+	struct ibv_srq_attr attr;
+
+	CHECK_EQ(ibv_query_srq(break_srq(), &attr), EIO);
 }
 
 /* The target lives while any handle to it does, and holds its domain. */
@@ -160,6 +173,7 @@ const struct test_case xrc_cases[] = {
 	CASE(other_domain),
 	CASE(limit_event),
 	CASE(error_event),
+	CASE(query_shows_error),
 	CASE(shared_target),
 	{}
 };

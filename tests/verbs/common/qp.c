@@ -290,6 +290,35 @@ static void full_receive_queue(void)
 	}
 }
 
+/* A chain is taken up to the request that does not fit. */
+static void overfill_with_chain(struct ibv_srq *srq)
+{
+	struct end *near = PAIR(.depth = 5, .srq = srq), *far = near->peer;
+	u32 room = srq ? query_srq(srq).max_wr : far->cap.max_recv_wr;
+	struct ibv_recv_wr *chain = scratch((room + 2) * sizeof(*chain));
+	bad_recv_wr_t *bad = NULL;
+
+	for (u32 i = 0; i <= room; i++) {
+		chain[i].wr_id = i;
+		chain[i].next = &chain[i + 1];
+	}
+	CHECK(srq ? ibv_post_srq_recv(srq, chain, &bad) :
+		    ibv_post_recv(far->qp, chain, &bad));
+	CHECK(bad == &chain[room]);
+
+	for (u32 i = 0; i < room; i++) {
+		execute(near, WORK(SEND), IBV_WC_SUCCESS);
+		expect_completion(far->recv_cq, i, IBV_WC_SUCCESS);
+	}
+	ping(near);
+}
+
+static void receive_chain(void)
+{
+	overfill_with_chain(NULL);
+	overfill_with_chain(create_srq(&card_b, 7, 1));
+}
+
 /* libibverbs says ENOMEM where the kernel says EINVAL. */
 static void too_many_entries(void)
 {
@@ -405,6 +434,7 @@ const struct test_case qp_cases[] = {
 	CASE(reuse_after_error),
 	CASE(full_send_queue),
 	CASE(full_receive_queue),
+	CASE(receive_chain),
 	CASE(too_many_entries),
 	CASE_OF(rc_create_past_limits, create_past_limits, RC, SEND),
 	CASE_OF(ud_create_past_limits, create_past_limits, UD, SEND),

@@ -201,15 +201,19 @@ static void past_limits(void)
 	refuse_srq(1, ~0U);
 }
 
-/* A caller is told of resizing only if it can have it. */
+/*
+ * Resizing is offered only to callers who can have it. The core gives one set
+ * of flags to both kinds, so the kernel's may have it without the offer.
+ */
 static void resize_as_advertised(void)
 {
 	bool offered = card_b.limits.device_cap_flags & IBV_DEVICE_SRQ_RESIZE;
 	struct ibv_srq *srq = create_srq(&card_b, 15, 1);
 	struct ibv_srq_attr attr = { .max_wr = 7 };
+	int err = ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR);
 
-	CHECK_EQ(!ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR), offered);
-	ping(PAIR(.srq = srq));
+	CHECK(!offered || !err);
+	CHECK_EQ(fill_receive_queue(PAIR(.srq = srq)->peer, 0), err ? 15 : 7);
 }
 
 const struct test_case srq_cases[] = {
