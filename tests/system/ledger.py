@@ -50,3 +50,9 @@ def assert_cards_hold_nothing(guest, cards=CARDS):
         mappings = guest.run("cat /sys/kernel/debug/dma-api/dump").stdout.splitlines()
         addresses = [guest.env[f"PCI_{card.upper()}"] for card in cards]
         assert [line for line in mappings if any(a in line for a in addresses)] == []
+
+
+def assert_kernel_leaked_nothing(guest):
+    """Only the debug kernel can tell."""
+    if guest.config.kernel == "debug":
+        assert guest.kmemleak() == ""

@@ -139,4 +139,4 @@ def test_failing_command(guest, each):
                 fail_command(guest, command, nth)
     assert try_bind(guest)
     guest.unload_driver()
-    assert guest.kmemleak() == ""
+    ledger.assert_kernel_leaked_nothing(guest)

@@ -4,8 +4,9 @@
 import pytest
 
 from tests.system import cases, ledger
+from tests.system.programs import TCP_PORT
 
-pytestmark = pytest.mark.guest(driver="none", kernel="debug")
+pytestmark = pytest.mark.guest(kernel=["stock", "debug"])
 
 # Between them, these make every kind of object, and fail to make several.
 WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals",
@@ -14,9 +15,9 @@ WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals"
         "kernel.srq.free_list", "kernel.fastreg.local_invalidate", "kernel.multicast.many_groups"]
 
 
+@pytest.mark.guest(driver="none")
 @pytest.mark.parametrize("driver", ["hermon", pytest.param("mlx4", marks=pytest.mark.sweep)])
 def test_twenty_times(guest, driver):
-    guest.kmemleak()
     liberties = ledger.tolerated(guest, ledger.CONTROL_LIBERTIES)
     for cycle in range(20):
         busy = cycle in (0, 19)
@@ -27,18 +28,17 @@ def test_twenty_times(guest, driver):
         guest.unload_driver()
         ledger.assert_cards_hold_nothing(guest)
 
-    assert guest.kmemleak() == ""
+    ledger.assert_kernel_leaked_nothing(guest)
     if driver == "hermon":
         assert ledger.tolerated(guest, ledger.CONTROL_LIBERTIES) == liberties
 
 
-@pytest.mark.guest(kernel=["stock", "debug"], driver=["hermon", "mlx4"])
 def test_killed_process(guest):
     """The kernel takes back queues that are still moving data."""
     with ledger.balanced(guest):
         command = "exec ib_send_bw --use-srq --qp 4 --run_infinitely --size 4096"
         server = guest.spawn(f"{command} -d $HCA_B")
-        guest.wait_listening(18515)
+        guest.wait_listening(TCP_PORT)
         client = guest.spawn(f"{command} -d $HCA_A 127.0.0.1")
         packets = guest.counters("a")["cable_packets"]
         guest.wait_until("[ $(labctl counters a | sed -n 's/^cable_packets //p') -gt "
