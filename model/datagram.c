@@ -9,6 +9,7 @@ enum {
     LEAST_RATE = 7, /* 2.5 Gb/s: the verbs' code plus 5 */
     MOST_RATE = 15,
     MAD_BYTES = 256,
+    MAX_LSO_BYTES = 1 << 17, /* as QUERY_DEV_CAP reports */
 };
 
 /* D33.  An application can name another PD's or another port's address. */
@@ -53,7 +54,8 @@ CxSyndrome cx_datagram_check(CxQp *qp, const CxSendWqe *wqe)
          !cx_offload_can_segment(wqe->raw + LSO_HEADER, header_bytes(wqe)))) {
         return SYNDROME_LOCAL_OPERATION;
     }
-    if (header_bytes(wqe) + cx_min(segment_bytes(wqe), wqe->sgl.bytes) > mtu) {
+    if (wqe->sgl.bytes > MAX_LSO_BYTES ||
+        header_bytes(wqe) + cx_min(segment_bytes(wqe), wqe->sgl.bytes) > mtu) {
         return SYNDROME_LOCAL_LENGTH;
     }
     return check_vector(qp, wqe->raw);

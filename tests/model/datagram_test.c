@@ -209,6 +209,15 @@ TEST(datagram, large_send_is_segmented)
     }
 }
 
+/* In one-byte segments, a longer one could need more PSNs than there are. */
+TEST(datagram, large_send_carries_at_most_128_kib)
+{
+    Qp *qp = offloading_pair();
+
+    execute(qp, lso_wqe(qp, TCP_HEADERS_BYTES, 131072), SYNDROME_NONE);
+    execute(qp, lso_wqe(qp, TCP_HEADERS_BYTES, 131073), SYNDROME_LOCAL_LENGTH);
+}
+
 TEST(datagram, long_lso_header_asks_for_a_reread)
 {
     Rig *rig = driver_prepare("");
