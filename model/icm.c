@@ -428,12 +428,6 @@ void cx_icm_close(CxCard *card)
                      "%s 0x%x", cx_kind_name(kind), number);
         }
     }
-    for (unsigned port = 1; cx_port_get(card, port); port++) {
-        if (cx_port_is_open(cx_port_get(card, port))) {
-            snprintf(card->icm->abandoned, sizeof(card->icm->abandoned),
-                     "port %u", port);
-        }
-    }
     cx_card_stop(card);
 }
 
