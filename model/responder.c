@@ -317,6 +317,7 @@ static void receive_duplicate(CxQp *qp, const IbPacket *packet)
     Request request;
 
     qp->card->counters.duplicate_requests++;
+    cx_diag_count(qp->card, cx_qp_port_number(qp), CX_DIAG_DUPLICATE_REQUEST);
     if (is_acknowledged_by_ack(packet)) {
         if (packet->bth.ack_request) {
             cx_respond_ack(qp, packet->bth.psn);

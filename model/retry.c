@@ -55,6 +55,7 @@ static void time_out(CxCard *card, CxTimer *timer)
         return;
     }
     card->counters.ack_timeouts++;
+    cx_diag_count(card, cx_qp_port_number(qp), CX_DIAG_ACK_TIMEOUT);
     retry(qp);
 }
 
