@@ -19,13 +19,13 @@ def find_all():
             for row in TABLE_ROW.findall(source.read_text())]
 
 
-def run(guest, name):
+def run(guest, name, timeout=300):
     caller, case = name.split(".", 1)
     arguments = f"$HCA_A $HCA_B {case}"
     with ledger.balanced(guest, kernel_queues=caller == "kernel"):
         if caller == "user":
             # Given its provider, libibverbs loads no others, which halves a short case's time.
-            guest.run(f"LD_PRELOAD=libmlx4.so.1 exec verbs-test {arguments}")
+            guest.run(f"LD_PRELOAD=libmlx4.so.1 exec verbs-test {arguments}", timeout=timeout)
         else:
             guest.run(f"[ -e /sys/module/kverbs ] || insmod {guest.module('kverbs')} && "
-                      f"echo {arguments} >/sys/kernel/debug/kverbs")
+                      f"echo {arguments} >/sys/kernel/debug/kverbs", timeout=timeout)

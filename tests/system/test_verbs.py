@@ -34,7 +34,10 @@ SETTINGS = {
     "user.region.huge_pages*": ("/proc/sys/vm/nr_hugepages", 2),
 }
 
-ALL = cases.find_all()
+# These need more time or another guest: test_limits.py and test_stress.py run them.
+ELSEWHERE = ("count", "length", "limit", "stress")
+
+ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 
 
 def lookup(table, name):

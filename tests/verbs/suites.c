@@ -3,7 +3,9 @@
 
 const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(abi),
+			  SUITE(count),
 			  SUITE(inline),
+			  SUITE(length),
 			  SUITE(link),
 			  SUITE(region),
 			  SUITE(timestamp),

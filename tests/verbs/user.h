@@ -7,8 +7,9 @@
 
 #define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
 
-extern const struct test_case abi_cases[], inline_cases[], link_cases[],
-	region_cases[], timestamp_cases[], window_cases[], xrc_cases[];
+extern const struct test_case abi_cases[], count_cases[], inline_cases[],
+	length_cases[], link_cases[], region_cases[], timestamp_cases[],
+	window_cases[], xrc_cases[];
 
 /* Page-aligned anonymous memory, unmapped when the case ends. */
 void *map_memory(size_t size, int extra_flags);
