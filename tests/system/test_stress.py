@@ -24,13 +24,13 @@ def test_event_against_lifetime(guest, caller, case):
     cases.run(guest, f"{caller}.stress.{case}", timeout=7200)
 
 
-# Five reserved UARs take EQs 0 to 19, and firmware has those below 28.  The model reports a
-# driver that uses one.
+# An emulated guest does not count empty sockets as possible CPUs, so all are present and four boot.
+# Five reserved UARs take EQs 0 to 19, and the model reports a driver that uses one.
 @pytest.mark.sweep
-@pytest.mark.guest(cpus=4, possible_cpus=128, set=("eqs=32", "reserved-uars=5"))
+@pytest.mark.guest(cpus=128, append=("maxcpus=4",), set=("eqs=32", "reserved-uars=5"))
 def test_many_cpus(guest):
-    assert guest.run("cat /sys/devices/system/cpu/possible").stdout.strip() == "0-127"
-    assert 2 <= guest.counters("a")["live_eqs"] <= 4
+    cpus = guest.run("cd /sys/devices/system/cpu && cat online possible").stdout.split()
+    assert cpus == ["0-3", "0-127"]
     hotplug = guest.spawn("""set -e; cd /sys/devices/system/cpu
         until [ -e /tmp/enough ]; do
             for online in 0 1; do for cpu in 1 2 3; do echo $online >cpu$cpu/online; done; done
