@@ -3,11 +3,14 @@
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from lab import Config, Guest, LabError
 
 from . import datapath, load, scale, table
 
+DRIVERS = ("mlx4", "hermon")
 ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS]
 
 
@@ -16,7 +19,7 @@ def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
     with Guest(Config(driver="none", count=True)) as guest:
         guest.insmod("bench")
         for row in rows:
-            print(f"bench: {driver}: {row}", file=sys.stderr)
+            sys.stderr.write(f"bench: {driver}: {row}\n")
             if row == "load":
                 figures += load.measure(guest, driver, rounds)
                 continue
@@ -24,8 +27,10 @@ def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
                 guest.load_driver(driver)
                 guest.stop_opensm()
                 guest.run("sleep 60")  # until nobody resends a MAD; idle time is skipped
-            part = scale if row in scale.OBJECTS else datapath
-            figures += part.measure(guest, row, rounds)
+            if row in scale.OBJECTS:
+                figures += scale.measure(guest, row, min(rounds, scale.MOST_ROUNDS))
+            else:
+                figures += datapath.measure(guest, row, rounds)
     return figures
 
 
@@ -47,7 +52,10 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     rows = [row for row in ROWS if row.startswith(tuple(args.rows or [""]))]
     try:
-        print(table.render(*(measure(driver, rows, args.rounds) for driver in ("mlx4", "hermon"))))
+        # Counts do not depend on the host's load, so the two guests can run at once.
+        with ThreadPoolExecutor() as pool:
+            results = pool.map(partial(measure, rows=rows, rounds=args.rounds), DRIVERS)
+            print(table.render(*results))
     except LabError as error:
         sys.exit(f"{parser.prog}: {error}")
 

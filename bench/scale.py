@@ -11,6 +11,7 @@ from .table import Figure
 
 OBJECTS = {"scale.qp": "QPs", "scale.srq": "SRQs", "scale.mr": "regions"}
 FEW, MANY = 1_000, 10_000
+MOST_ROUNDS = 2  # each is long, and a mean over thousands of objects already
 GROWTH_TARGET = 1.2
 KEPT_PERCENT_TARGET = 5
 MEMORY_NOISE_BYTES = 256 * 1024
