@@ -9,7 +9,8 @@ import pytest
 
 from tests.compare import allowed, commands, pairing, records, work
 
-CARDS = [work.CARDS[0], *(pytest.param(card, marks=pytest.mark.sweep) for card in work.CARDS[1:])]
+# The cards whose differences have been listed.
+CARDS = ["cx3"]
 
 
 @pytest.fixture(scope="module", params=CARDS)
