@@ -3,7 +3,7 @@
  * usage: smp-set DEVICE LID ATTRIBUTE MODIFIER OFFSET BYTE...
  *
  * Changes bytes of an attribute from port 1, as a subnet manager would, for
- * the tables that infiniband-diags can only read. LID 0 is the port itself.
+ * the tables that infiniband-diags can only read.
  */
 #include <err.h>
 #include <infiniband/mad.h>

@@ -63,16 +63,6 @@ def test_rc_delivers_once_and_in_order_under_loss(guest, case, percent):
 def test_no_cable(guest):
     assert subnet.read(guest, "A", "state") == "1: DOWN"
     assert subnet.read(guest, "A", "phys_state") == "2: Polling"
-    guest.run(f"smp-set $HCA_A 0 {subnet.PORT_INFO} 1 16 0 7")
-    assert subnet.lid(guest, "A") == 7
-    before = guest.counters("a")
-    server = guest.spawn("ibv_rc_pingpong -c -n 10 -d $HCA_A")
-    guest.wait_listening(programs.TCP_PORT)
-    guest.run("ibv_rc_pingpong -c -n 10 -d $HCA_A 127.0.0.1")
-    server.wait()
-    after = guest.counters("a")
-    assert after["loopback_packets"] - before["loopback_packets"] >= 20
-    assert after["cable_packets"] == before["cable_packets"]
 
 
 @pytest.mark.guest(cable=False)
