@@ -23,6 +23,7 @@ HERMON_ONLY = {
     "user.region.*any_iova": "mlx4 chooses the page size by the address, and ignores the IOVA",
     "user.region.reregister_gains_write": "mlx4 refuses, where it could pin the pages again",
     "user.xrc.query_shows_error": "mlx4 ignores the state of an SRQ",
+    "kernel.consumer.resized_while_polled": "mlx4 frees the old ring in a softirq, and panics",
     "kernel.consumer.drain_datagram_qp": "mlx4 reads an address handle that the marker lacks",
     "user.region.iova_wraps": "mlx4 registers a region that runs past the last address",
 }
