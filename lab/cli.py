@@ -43,7 +43,7 @@ def parse_arguments(argv: list[str]) -> tuple[Config, list[str]]:
     add("--link", type=word, choices=["ib"])
     add("--provider", type=word, choices=["stock"])
     add("--cpus", type=number, metavar="N", help=f"default: {Config.cpus}")
-    add("--possible-cpus", type=number, metavar="N", help="CPU sockets, counting empty ones")
+    add("--possible-cpus", type=number, metavar="N", help="CPUs in all; --cpus of them are online")
     add("--memory", type=number, metavar="MIB", help=f"default: {Config.memory}")
     add("--nodes", type=number, metavar="N",
         help="guests on one switch; the first reaches the others with ssh node1, node2, ...")

@@ -60,7 +60,7 @@ class Config:
     kernel: str = "stock"
     card: str = "cx3"
     cpus: int = 2
-    possible_cpus: int = 0  # when there are more than those present
+    possible_cpus: int = 0  # when there are more than those online
     memory: int = 2048  # MiB
     nodes: int = 1
     count: bool = False

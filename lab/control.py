@@ -15,21 +15,6 @@ usage: labctl counters a|b
        labctl fault a|b NAME [ARGUMENT...]
        labctl set a|b NAME VALUE
        labctl get a|b NAME"""
-BOOLEANS = {"on": True, "yes": True, "true": True, "1": True,
-            "off": False, "no": False, "false": False, "0": False}
-
-
-def convert(text: str, like: object) -> object:
-    """Gives typed text the JSON type of a property's present value."""
-    try:
-        if isinstance(like, bool):
-            return BOOLEANS[text]
-        if isinstance(like, int):
-            return int(text, 16 if text.startswith("0x") else 10)
-    except (KeyError, ValueError):
-        kind = "on or off" if isinstance(like, bool) else "a number"
-        raise LabError(f"{text!r} is not {kind}") from None
-    return text
 
 
 class Control:
@@ -62,7 +47,7 @@ class Control:
     def set(self, card: str, name: str, value: object) -> None:
         name, text = parse_property(name, str(value))
         present = self.get(card, name)
-        self._put(card, name, convert(text, present))
+        self._put(card, name, text)
         self.originals.setdefault((parse_card(card), name), present)
 
     def restore(self) -> None:
@@ -89,8 +74,7 @@ class Control:
             case ["counters", card]:
                 return 0, self.get(card, "counters")
             case ["get", card, name]:
-                value = self.get(card, name.strip().lower())
-                return 0, ("off", "on")[value] if isinstance(value, bool) else str(value)
+                return 0, str(self.get(card, name.strip().lower()))
             case ["set", card, name, value]:
                 self.set(card, name, value)
             case ["fault", card, name, *arguments]:

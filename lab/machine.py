@@ -42,7 +42,7 @@ def kvm_usable() -> bool:
 def processors(config: Config) -> list[str]:
     if config.count:
         return ["-accel", "tcg", "-cpu", EMULATED_CPU, "-icount", "shift=0,sleep=off"]
-    smp = option("-smp", cpus=config.cpus, maxcpus=config.possible_cpus or config.cpus)
+    smp = ["-smp", str(config.possible_cpus or config.cpus)]
     if kvm_usable():
         return ["-accel", "kvm,kernel-irqchip=split", "-accel", "tcg", "-cpu", "max", *smp]
     return ["-accel", "tcg", "-cpu", EMULATED_CPU, *smp]
@@ -53,6 +53,9 @@ def kernel(config: Config, node: int) -> list[str]:
     if config.count:
         # An idle guest's clock races ahead while it waits for the host.
         arguments.append("sysctl.kernel.hung_task_timeout_secs=0 nowatchdog")
+    if config.possible_cpus:
+        # Under emulation Linux does not count empty sockets, so the rest are there but offline.
+        arguments.append(f"maxcpus={config.cpus}")
     files = BUILD / config.kernel
     return ["-kernel", str(files / "image"), "-initrd", str(files / "initramfs"),
             "-append", " ".join([*arguments, *config.append])]

@@ -79,6 +79,7 @@ def test_nodes_share_a_subnet_and_reach_each_other():
     assert result.stdout.splitlines() == ["6", "1", "node1", "4: ACTIVE", "node2"]
 
 
+@pytest.mark.sweep
 @pytest.mark.guest(driver="none", cpus=4, possible_cpus=128)
 def test_few_cpus_of_many_possible(guest):
     result = guest.run("cd /sys/devices/system/cpu; echo 0 >cpu3/online; cat possible online")
@@ -86,6 +87,7 @@ def test_few_cpus_of_many_possible(guest):
     assert result.stdout.split() == ["0-127", "0-2"]
 
 
+@pytest.mark.sweep
 @pytest.mark.guest(driver="none", kernel="debug")
 def test_the_debug_kernel_has_its_checkers_running(guest):
     assert guest.run("grep debug_locks /proc/lockdep_stats").stdout.split() == ["debug_locks:", "1"]

@@ -10,14 +10,15 @@ from lab import CommandError, LabError
 pytestmark = pytest.mark.guest(driver="none")
 
 
-@pytest.mark.guest(kernel=["stock", "debug"])
+@pytest.mark.guest(kernel=["stock", pytest.param("debug", marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("promise", [
     "touch /tmp/x /run/x /etc/x && rm /tmp/x /run/x /etc/x",
     "ping -c 1 127.0.0.1",
     'test -z "$(ip route)"',
     "bash -c 'cat <(true) /dev/stdin'",
     "modprobe loop && losetup -f",
-    "grep -q DMA$ /sys/bus/pci/devices/$PCI_A/iommu_group/type",
+    pytest.param("grep -q DMA$ /sys/bus/pci/devices/$PCI_A/iommu_group/type",
+                 marks=pytest.mark.sweep),
     "! test -e /sys/bus/pci/devices/$PCI_A/driver",
     "test -e /sys/kernel/tracing/events/irq -a -e /sys/kernel/debug/tracing",
 ])
@@ -25,6 +26,7 @@ def test_an_ordinary_system(guest, promise):
     assert guest.run(promise, check=False).returncode == 0
 
 
+@pytest.mark.sweep
 def test_cards_sit_behind_root_ports_with_a_bar_above_4_gib(guest):
     for card in ("PCI_A", "PCI_B"):
         device = f"/sys/bus/pci/devices/{guest.env[card]}"
@@ -72,13 +74,16 @@ def test_input_that_is_never_read_blocks_nothing(guest):
     assert guest.run(["head", "-c", 3], input=b"x" * 1_000_000).stdout == "xxx"
 
 
+@pytest.mark.sweep
 def test_a_child_left_behind_holds_nothing_up_and_is_cleaned_away(guest):
     pid = guest.run("sleep 1000 & echo $!").stdout.strip()
     guest.run(["kill", "-0", pid])
+    seed = guest.get("a", "seed")
     guest.set("a", "seed", 99)
+    assert guest.get("a", "seed") == "99" != seed
     guest.restore()
     guest.wait_until(f"! test -e /proc/{pid}")
-    assert guest.get("a", "seed") != 99
+    assert guest.get("a", "seed") == seed
 
 
 def test_the_shared_directory_works_both_ways(guest):
@@ -98,6 +103,7 @@ def test_only_an_expected_report_is_let_through(guest):
     guest.check()
 
 
+@pytest.mark.sweep
 def test_labctl_reads_the_counters(guest):
     rows = dict(line.split() for line in guest.run("labctl counters A").stdout.splitlines())
     assert rows.keys() >= {"commands", "mmio_reads", "mmio_writes", "interrupts", "cable_packets",
@@ -105,6 +111,7 @@ def test_labctl_reads_the_counters(guest):
     assert {name: int(value) for name, value in rows.items()} == guest.counters("a")
 
 
+@pytest.mark.sweep
 def test_labctl_serves_many_at_once(guest):
     guest.set("a", "seed", 11)
     guest.set("b", "seed", 22)
@@ -116,6 +123,7 @@ def test_labctl_serves_many_at_once(guest):
     ([], "usage"), (["counters"], "usage"), (["counters", "c"], "no card is called 'c'"),
     (["fault", "a", "nonesuch"], "nonesuch"), (["set", "a", "nonesuch", "1"], "nonesuch"),
     (["set", "a", "seed", "many"], "many"), (["fault", "a", "mark", "x\ny"], "line break")])
+@pytest.mark.sweep
 def test_labctl_names_bad_input(guest, arguments, cause):
     result = guest.run(["labctl", *arguments], check=False)
     assert result.returncode != 0

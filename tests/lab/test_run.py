@@ -58,7 +58,7 @@ def test_values_as_people_type_them():
                  "sh", "-c", "nproc; labctl get A seed; labctl get b SEED; lspci -nd 15b3:1007")
     assert result.returncode == 0, result.stderr
     cpus, seed_a, seed_b, *cards = result.stdout.decode().splitlines()
-    assert (cpus, seed_a, seed_b, len(cards)) == ("3", "16", "7", 2)
+    assert (cpus, seed_a, seed_b, len(cards)) == ("3", "0x10", "7", 2)
 
 
 @pytest.mark.parametrize("arguments, cause", [
