@@ -15,6 +15,11 @@ static struct hermon_dev *unplanned_device(struct kunit *test)
 	return dev;
 }
 
+static bool are_apart(const struct hermon_table_plan *a, const struct hermon_table_plan *b)
+{
+	return a->base + a->bytes <= b->base || b->base + b->bytes <= a->base;
+}
+
 static void expect_sound_map(struct kunit *test, const struct hermon_profile *profile)
 {
 	KUNIT_ASSERT_EQ(test, profile->tables[HERMON_TABLE_QP_CMPT].base, 0);
@@ -28,10 +33,8 @@ static void expect_sound_map(struct kunit *test, const struct hermon_profile *pr
 		if (id >= HERMON_TABLE_QPC)
 			KUNIT_ASSERT_GE(test, table->base, SZ_4G);
 
-		for (const struct hermon_table_plan *other = profile->tables; other < table;
-		     other++)
-			KUNIT_ASSERT_TRUE(test, other->base + other->bytes <= table->base ||
-						table->base + table->bytes <= other->base);
+		for (int other = 0; other < id; other++)
+			KUNIT_ASSERT_TRUE(test, are_apart(table, &profile->tables[other]));
 	}
 }
 
