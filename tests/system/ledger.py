@@ -43,9 +43,13 @@ def over_the_cable(guest, packets=1):
     assert guest.counters("a")["cable_packets"] - before >= packets
 
 
+def assert_nothing_lent(guest, cards=CARDS):
+    assert read(guest, OBJECTS + MEMORY, cards) == {}
+
+
 def assert_cards_hold_nothing(guest, cards=CARDS):
     """For cards with no driver bound."""
-    assert read(guest, OBJECTS + MEMORY, cards) == {}
+    assert_nothing_lent(guest, cards)
     if guest.config.kernel == "debug":
         mappings = guest.run("cat /sys/kernel/debug/dma-api/dump").stdout.splitlines()
         addresses = [guest.env[f"PCI_{card.upper()}"] for card in cards]

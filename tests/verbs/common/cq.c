@@ -86,6 +86,23 @@ static void every_vector(void)
 	}
 }
 
+/* The first and the last of many CQs on one vector both get their events. */
+static void crowded_vector(void)
+{
+	struct ibv_cq *ends[] = { create_cq_on(&card_a, 4, 0), NULL };
+
+	for (int i = 0; i < 140; i++)
+		ends[1] = create_cq_on(&card_a, 4, 0);
+
+	for (int i = 0; i < 2; i++) {
+		struct end *near = PAIR(.send_cq = ends[i]);
+
+		arm(ends[i]);
+		ping(near);
+		await_events(EVENT_COMPLETION, ends[i], 1);
+	}
+}
+
 static void poll_many(void)
 {
 	enum { COUNT = 12, ASKED = 5 };
@@ -249,6 +266,7 @@ const struct test_case cq_cases[] = {
 	CASE(solicited_only),
 	CASE(armed_late),
 	CASE(every_vector),
+	CASE(crowded_vector),
 	CASE(poll_many),
 	CASE(resize_with_pending),
 	CASE(resize_under_traffic),
