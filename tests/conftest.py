@@ -26,8 +26,11 @@ def requested_configs(node):
         chosen = fields | {name: param.values[0] for name, param in zip(varied, params)}
         words = [chosen[name] for name in dict.fromkeys(["driver", "kernel", *varied])]
         label = "-".join("+".join(w) if isinstance(w, tuple) else str(w) for w in words)
-        # The debug kernel is there to check hermon; mlx4 is the witness on either.
-        spare = "driver" in varied and (chosen["driver"], chosen["kernel"]) == ("mlx4", "debug")
+        if chosen["kernel"] == "debug" and not node.get_closest_marker("kmemleak"):
+            # It unwinds the stack at every allocation, for a report that few tests read.
+            chosen["append"] = (*chosen.get("append", ()), "kmemleak=off")
+        # Emulated, the debug kernel is ten times slower, so a repeat on it is a sweep.
+        spare = "kernel" in varied and chosen["kernel"] == "debug"
         yield pytest.param(Config(**chosen), id=label, marks=marks + [pytest.mark.sweep] * spare)
 
 

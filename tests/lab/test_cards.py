@@ -88,6 +88,7 @@ def test_few_cpus_of_many_possible(guest):
 
 
 @pytest.mark.sweep
+@pytest.mark.kmemleak
 @pytest.mark.guest(driver="none", kernel="debug")
 def test_the_debug_kernel_has_its_checkers_running(guest):
     assert guest.run("grep debug_locks /proc/lockdep_stats").stdout.split() == ["debug_locks:", "1"]

@@ -10,7 +10,7 @@ from lab import CommandError, LabError
 pytestmark = pytest.mark.guest(driver="none")
 
 
-@pytest.mark.guest(kernel=["stock", pytest.param("debug", marks=pytest.mark.sweep)])
+@pytest.mark.guest(kernel=["stock", "debug"])
 @pytest.mark.parametrize("promise", [
     "touch /tmp/x /run/x /etc/x && rm /tmp/x /run/x /etc/x",
     "ping -c 1 127.0.0.1",

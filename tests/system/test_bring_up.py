@@ -73,7 +73,7 @@ def assert_refused(guest, message):
     ledger.assert_cards_hold_nothing(guest, "a")
 
 
-@pytest.mark.guest(kernel="debug")
+@pytest.mark.guest(kernel=["stock", "debug"])
 @both_drivers
 @pytest.mark.parametrize("revision", [1, 4])
 def test_unknown_command_interface(guest, driver, revision):
@@ -82,7 +82,7 @@ def test_unknown_command_interface(guest, driver, revision):
     assert_refused(guest, rf"(interface|revision).* {revision}\b")
 
 
-@pytest.mark.guest(kernel="debug")
+@pytest.mark.guest(kernel=["stock", "debug"])
 def test_firmware_too_old(guest):
     """hermon alone: mlx4 still speaks revision 2 of the command interface."""
     set_both(guest, {"fw-version": "2.0.150", "interface-revision": 2})
@@ -90,7 +90,7 @@ def test_firmware_too_old(guest):
     assert_refused(guest, r"2\.0\.150 is too old")
 
 
-@pytest.mark.guest(kernel="debug")
+@pytest.mark.guest(kernel=["stock", "debug"])
 @pytest.mark.parametrize("command", ["QUERY_FW", "INIT_HCA", "SW2HW_CQ"])
 def test_silent_firmware(guest, command):
     """hermon alone: mlx4 cannot be told to wait for less than a minute."""
@@ -125,7 +125,8 @@ def fail_command(guest, command, nth):
     ledger.assert_cards_hold_nothing(guest, "a")
 
 
-@pytest.mark.guest(kernel="debug")
+@pytest.mark.guest(kernel=["stock", "debug"])
+@pytest.mark.kmemleak
 @pytest.mark.parametrize("each", [False, pytest.param(True, marks=pytest.mark.sweep)],
                          ids=["first", "every"])
 def test_failing_command(guest, each):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.system import cases, ledger, programs
 
-pytestmark = pytest.mark.guest(driver="hermon", kernel="debug")
+pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
 
 
 def reload_card_a(guest):
@@ -17,13 +17,14 @@ def reload_card_a(guest):
     guest.wait_active()
 
 
+@pytest.mark.kmemleak
 def test_catastrophic_error_under_traffic(guest):
     guest.start_ipoib()
     watcher = guest.spawn("stdbuf -oL ibv_asyncwatch -d $HCA_A")
     watcher.wait_for("async event FD")
-    server = guest.spawn("ibv_rc_pingpong -d $HCA_B -n 1000000000")
+    server = guest.spawn("ibv_rc_pingpong -d $HCA_B -e -n 1000000000")
     guest.wait_listening(programs.TCP_PORT)
-    client = guest.spawn("stdbuf -oL ibv_rc_pingpong -d $HCA_A -n 1000000000 127.0.0.1")
+    client = guest.spawn("stdbuf -oL ibv_rc_pingpong -d $HCA_A -e -n 1000000000 127.0.0.1")
     client.wait_for("remote address")
 
     guest.fault("a", "catastrophic", "parity")
@@ -38,7 +39,7 @@ def test_catastrophic_error_under_traffic(guest):
         process.kill()
     guest.run("rmmod ib_ipoib")
     programs.exchange(guest, "ibv_rc_pingpong -c -n 10")
-    assert guest.kmemleak() == ""
+    ledger.assert_kernel_leaked_nothing(guest)
 
 
 def test_firmware_keeps_a_queue(guest):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.system import cases, ledger
 
-STOCK_AND_DEBUG = ["stock", pytest.param("debug", marks=pytest.mark.sweep)]
+STOCK_AND_DEBUG = ["stock", "debug"]
 LONG = ("*.uc_deepest*", "*.ud_deepest*", "*.rc_deepest_and_widest", "*.deepest_cq",
         "*.largest_queues", "*_srq", "*.longest_message")
 SIZE_CASES = [name for name in cases.find_all() if name.split(".")[1] in ("limit", "length")]

@@ -15,6 +15,7 @@ WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals"
         "kernel.srq.free_list", "kernel.fastreg.local_invalidate", "kernel.multicast.many_groups"]
 
 
+@pytest.mark.kmemleak
 @pytest.mark.guest(driver="none")
 @pytest.mark.parametrize("driver", ["hermon", pytest.param("mlx4", marks=pytest.mark.sweep)])
 def test_twenty_times(guest, driver):

@@ -7,7 +7,7 @@ from tests.system import network, storage
 from tests.system.storage import MIB
 
 pytestmark = [
-    pytest.mark.guest(kernel=["stock", pytest.param("debug", marks=pytest.mark.sweep)]),
+    pytest.mark.guest(kernel=["stock", "debug"]),
     pytest.mark.parametrize("size", [4 * MIB, pytest.param(128 * MIB, marks=pytest.mark.sweep)]),
 ]
 

@@ -16,7 +16,7 @@ PAGE = 4096
 VERBS_MODULE = {"hermon": "hermon", "mlx4": "mlx4_ib"}
 
 
-@pytest.mark.guest(kernel=["stock", pytest.param("debug", marks=pytest.mark.sweep)])
+@pytest.mark.guest(kernel=["stock", "debug"])
 @both_callers
 @pytest.mark.parametrize("case", [
     "lifetimes", pytest.param("ten_thousand_lifetimes", marks=pytest.mark.sweep)])
