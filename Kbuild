@@ -8,7 +8,8 @@ endif
 obj-$(CONFIG_INFINIBAND_HERMON) += hermon.o
 ccflags-y += -I$(src)/include
 
-# For hermon_compat.h: stable kernels gain this in a point release.
+# For hermon_compat.h: stable kernels gain these in a point release.
+ccflags-y += $(if $(wildcard $(srctree)/include/rdma/iter.h),-DHERMON_HAVE_RDMA_ITER_H)
 ccflags-y += $(shell grep -qs pre_destroy_cq $(srctree)/include/rdma/ib_verbs.h && \
 	echo -DHERMON_HAVE_PRE_DESTROY_CQ)
 

@@ -6,7 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 /* The DMA block iterator moved out of ib_umem.h, in stable kernels too. */
-#if __has_include("rdma/iter.h")
+#ifdef HERMON_HAVE_RDMA_ITER_H
 #include <rdma/iter.h>
 #endif
 

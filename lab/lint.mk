@@ -23,10 +23,11 @@ build/lint/checkpatch: $(wildcard lab/recipes/checkpatch.*)
 	mkdir -p $(@D)
 	ln -sfn $(call part,checkpatch) $@
 
-# The modules' own builds have W=1 and no warnings.
+# The modules' own builds have W=1 and no warnings.  sparse 0.6.4 cannot see
+# guard() release a lock, so lockdep checks the balance of locks instead.
 lint-sparse: $(patsubst %,$(OUT)/%/sparse,$(filter-out kunit,$(MODULES)))
 $(OUT)/%/sparse: $(OUT)/%/built
-	+$(call kbuild,$(@D)) C=2 CF='-Wsparse-error -D__CHECK_ENDIAN__' modules
+	+$(call kbuild,$(@D)) C=2 CF='-Wsparse-error -Wno-context -D__CHECK_ENDIAN__' modules
 	touch $@
 
 # An object is stale whenever one of its headers is, and lends its include path.
