@@ -126,7 +126,7 @@ TEST(mcg, c53_table_modes_refuse_rules)
 {
     Rig *rig = driver_open("");
 
-    for (uint16_t opcode = OP_IB_UC_QP_RANGE; opcode <= OP_DETACH; opcode++) {
+    for (int opcode = OP_IB_UC_QP_RANGE; opcode <= OP_DETACH; opcode++) {
         CHECK_REFUSED(rig, command(rig, opcode, 0, 0), CX_BAD_SYSTEM_STATE,
                       "C53");
     }
@@ -146,7 +146,7 @@ TEST(mcg, c53_device_managed)
     hca[0x1e7] = 0; /* no hash heads */
     CHECK_EQ(driver_init_hca(rig), CX_OK);
     open_port(rig, 1);
-    for (uint16_t opcode = OP_READ_MCG; opcode <= OP_MGID_HASH; opcode++) {
+    for (int opcode = OP_READ_MCG; opcode <= OP_MGID_HASH; opcode++) {
         CHECK_REFUSED(rig, command(rig, opcode, 0, 0), CX_BAD_SYSTEM_STATE,
                       "C53");
     }
