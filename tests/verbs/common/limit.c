@@ -77,8 +77,10 @@ static void fill_deepest_qp(u32 sges)
 	u32 depth = card_a.limits.max_qp_wr;
 	struct end *near = fill_qp(depth, sges);
 
-	/* So fill_and_drain() has tried one send more. */
-	CHECK_EQ(near->cap.max_send_wr, depth);
+	/* A driver may grant more than it advertises, but then takes no more. */
+	for (u32 i = depth; i < near->cap.max_send_wr; i++)
+		post_send(near, send_of(0, 1));
+	CHECK_EQ(try_post_send(near, send_of(0, 1)), ENOMEM);
 }
 
 static void deepest(void)
