@@ -118,4 +118,4 @@ def board(config: Config) -> list[str]:
     return ["-machine", "q35,sata=off,smbus=off,i8042=off", "-m", str(config.memory),
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
-            "-device", "intel-iommu,intremap=on", *processors(config)]
+            "-device", "intel-iommu,intremap=on,eim=on", *processors(config)]

@@ -10,6 +10,7 @@ if [ ! -e configured ]; then
 	dpkg-source --no-copy -x qemu_*.dsc src
 	rm qemu_*
 	cp "$lab/recipes/qemu.devices" src/configs/devices/x86_64-softmmu/lab.mak
+	sed -i -f "$lab/recipes/qemu.sed" src/accel/tcg/cputlb.c
 
 	echo "== configuring"
 	mkdir obj
