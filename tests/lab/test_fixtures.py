@@ -32,7 +32,7 @@ def test_a_report_fails_its_own_test_and_the_next_starts_clean(tmp_path):
     shutil.copy(CHECKOUT / "tests/conftest.py", tmp_path)
     output = subprocess.run(["pytest", "-v", "-c", CHECKOUT / "setup.cfg", tmp_path],
                             capture_output=True, text=True, timeout=900).stdout
-    assert re.findall(r"::test_(\w+)\[.*\] ([A-Z]+)", output) == [
+    assert re.findall(r"::test_(\w+)\[\S+\] ([A-Z]+)", output) == [
         ("leaves_a_file", "PASSED"), ("shares_the_boot", "PASSED"),
         ("is_failed_by_a_report", "FAILED"), ("has_a_new_boot", "PASSED")], output
     assert re.search("the kernel reports: .*allowed here", output)
