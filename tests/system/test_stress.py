@@ -16,12 +16,20 @@ PAGE = 4096
 VERBS_MODULE = {"hermon": "hermon", "mlx4": "mlx4_ib"}
 
 
-@pytest.mark.guest(kernel=["stock", "debug"])
+@pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
 @both_callers
 @pytest.mark.parametrize("case", [
     "lifetimes", pytest.param("ten_thousand_lifetimes", marks=pytest.mark.sweep)])
 def test_event_against_lifetime(guest, caller, case):
     cases.run(guest, f"{caller}.stress.{case}", timeout=7200)
+
+
+@pytest.mark.sweep
+@pytest.mark.guest(driver="mlx4", cpus=1)
+@both_callers
+def test_event_against_lifetime_on_one_cpu(guest, caller):
+    """mlx4 lists a new CQ before it sets the handler, so a late event on another CPU panics it."""
+    cases.run(guest, f"{caller}.stress.lifetimes")
 
 
 # An emulated guest does not count empty sockets as possible CPUs, so all are present and four boot.
