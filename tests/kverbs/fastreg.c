@@ -11,6 +11,7 @@ struct fast {
 	struct end *far;
 	struct ib_mr *mr;
 	u64 bus_address;
+	u32 page_bytes;
 };
 
 DESTRUCTOR(mr, -ib_dereg_mr)
@@ -20,9 +21,12 @@ static struct ib_mr *alloc_mr(u32 pages)
 	return or_errno(ib_alloc_mr(card_b.pd, IB_MR_TYPE_MEM_REG, pages));
 }
 
-static struct fast create_fast(u32 pages)
+static struct fast create_sized(u32 pages, u32 page_bytes)
 {
-	struct fast f = { .near = PAIR(.bytes = pages * PAGE_SIZE) };
+	struct fast f = {
+		.near = PAIR(.bytes = pages * page_bytes),
+		.page_bytes = page_bytes,
+	};
 
 	f.far = f.near->peer;
 	f.bus_address = f.far->buffer->addr;
@@ -30,6 +34,11 @@ static struct fast create_fast(u32 pages)
 	CHECK_MADE(f.mr);
 	defer(destroy_mr, f.mr);
 	return f;
+}
+
+static struct fast create_fast(u32 pages)
+{
+	return create_sized(pages, PAGE_SIZE);
 }
 
 /* From now on, work requests reach the far buffer through the region. */
@@ -43,9 +52,9 @@ static enum ib_wc_status try_register(struct fast *f, struct scatterlist *list,
 	};
 	struct ib_wc wc;
 
-	CHECK_EQ(ib_map_mr_sg(f->mr, list, count, NULL, PAGE_SIZE), count);
+	CHECK_EQ(ib_map_mr_sg(f->mr, list, count, NULL, f->page_bytes), count);
 	/* As a storage target does, choose an address unlike the bus's. */
-	f->mr->iova = IOVA + offset_in_page(f->mr->iova);
+	f->mr->iova = IOVA + (f->mr->iova & (f->page_bytes - 1));
 	ib_update_fast_reg_key(f->mr, ib_inc_rkey(f->mr->rkey));
 	reg.key = f->mr->rkey;
 	f->far->buffer->addr = IOVA;
@@ -80,18 +89,19 @@ static void write_reversed_pages(struct fast *f, u32 pages)
 {
 	struct scatterlist *list = scratch(pages * sizeof(*list));
 	struct buffer *source = f->near->buffer;
+	u32 size = f->page_bytes;
 
 	sg_init_table(list, pages);
 	for (u32 i = 0; i < pages; i++) {
-		u32 offset = (pages - 1 - i) * PAGE_SIZE;
+		u32 offset = (pages - 1 - i) * size;
 
 		sg_dma_address(&list[i]) = f->bus_address + offset;
-		sg_dma_len(&list[i]) = PAGE_SIZE;
-		expect_copy(f->far->buffer, LAYOUT(offset, PAGE_SIZE), 0, source,
-			    LAYOUT(i * PAGE_SIZE, PAGE_SIZE));
+		sg_dma_len(&list[i]) = size;
+		expect_copy(f->far->buffer, LAYOUT(offset, size), 0, source,
+			    LAYOUT(i * size, size));
 	}
 	CHECK_OK(try_register(f, list, pages, READ_WRITE));
-	execute(f->near, write_to(LAYOUT(0, pages * PAGE_SIZE)), IB_WC_SUCCESS);
+	execute(f->near, write_to(LAYOUT(0, pages * size)), IB_WC_SUCCESS);
 	verify(f->far->buffer);
 }
 
@@ -108,6 +118,19 @@ static void page_lists(void)
 		write_reversed_pages(&f, counts[i]);
 	}
 	CHECK_REFUSED(alloc_mr(most + 1), EINVAL);
+}
+
+/* From the smallest that the card advertises. */
+static void page_sizes(void)
+{
+	for (u32 size = BIT(__ffs64(card_b.limits.page_size_cap)); size <= SZ_2M; size *= 4) {
+		struct fast f;
+
+		note("pages of %u bytes", size);
+		CHECK(card_b.limits.page_size_cap & size);
+		f = create_sized(2, size);
+		write_reversed_pages(&f, 2);
+	}
 }
 
 static void invalidate_and_reuse(void)
@@ -167,6 +190,7 @@ static void list_too_long(void)
 
 const struct test_case fastreg_cases[] = {
 	CASE(page_lists),
+	CASE(page_sizes),
 	CASE_OF(local_invalidate, invalidate_and_reuse, RC, LOCAL_INV),
 	CASE_OF(send_with_invalidate, invalidate_and_reuse, RC, SEND_WITH_INV),
 	CASE(bounds_and_rights),

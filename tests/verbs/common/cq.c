@@ -194,23 +194,24 @@ static void resize_refused(void)
 }
 
 /*
- * The event waits for the count or the period. A slow machine can only make it
- * later, so the case checks that it is not early.
+ * The event waits for the count or the period, here the largest of each. A slow
+ * machine can only make it later, so the case checks that it is not early.
  */
 static void moderation(void)
 {
-	enum { PERIOD_MS = 60 };
+	enum { MOST = 0xffff };
 	struct end *near = PAIR();
 	struct ibv_cq *cq = near->send_cq;
 	u64 start;
 
-	CHECK_OK(caller_moderate_cq(cq, 8, PERIOD_MS * 1000));
+	CHECK_OK(caller_moderate_cq(cq, MOST, MOST));
 	arm(cq);
 	start = caller_now_ms();
 	execute(near, WORK(RDMA_WRITE), IBV_WC_SUCCESS);
 	await_events(EVENT_COMPLETION, cq, 1);
-	CHECK(caller_now_ms() - start >= PERIOD_MS * 9 / 10);
+	CHECK(caller_now_ms() - start >= MOST / 1000 * 9 / 10);
 
+	CHECK_OK(caller_moderate_cq(cq, 8, MOST));
 	arm(cq);
 	complete_writes(near, 0, 8);
 	expect_completions(cq, 0, 8, IBV_WC_SUCCESS);

@@ -31,13 +31,18 @@ const char *run_case(const struct test_case *test_case, const char *name_a,
 	return case_failure();
 }
 
-u16 port_lid(struct card *card, u8 port)
+struct ibv_port_attr query_port(struct card *card, u8 port)
 {
 	struct ibv_port_attr attr;
 
 	CHECK_OK(ibv_query_port(card->context, port, &attr));
 	REQUIRE(attr.state == IBV_PORT_ACTIVE, "port %u is not active", port);
-	return attr.lid;
+	return attr;
+}
+
+u16 port_lid(struct card *card, u8 port)
+{
+	return query_port(card, port).lid;
 }
 
 union ibv_gid port_gid(struct card *card, u8 port)

@@ -68,6 +68,8 @@ struct end {
 const char *run_case(const struct test_case *test_case, const char *name_a,
 		     const char *name_b);
 
+/* The port must be active. */
+struct ibv_port_attr query_port(struct card *card, u8 port);
 u16 port_lid(struct card *card, u8 port);
 union ibv_gid port_gid(struct card *card, u8 port);
 

@@ -2,8 +2,7 @@
 /* Data that arrives: every byte of both buffers is compared after each step. */
 #include "work.h"
 
-#define UD_MAX_BYTES	2048
-#define MIB		(1024 * 1024)
+#define MIB (1024 * 1024)
 
 static bool is_datagram(void)
 {
@@ -17,9 +16,10 @@ static void move_every_size(struct end *near)
 		0, 1, 2, 3, 4, 5, 63, 64, 65, 1023, 1024, 1025, 2047, 2048,
 		4095, 4096, 4097, 12289, 65537,
 	};
+	u32 mtu_bytes = 128U << query_port(&card_a, near->attr.port_num).active_mtu;
 
 	for (u32 i = 0; i < ARRAY_SIZE(lengths); i++) {
-		if (is_datagram() && lengths[i] > UD_MAX_BYTES)
+		if (is_datagram() && lengths[i] > mtu_bytes)
 			break;
 		note("%u bytes", lengths[i]);
 		transfer(near, CASE_WORK(.local = { 4093 - i, lengths[i] },
@@ -56,7 +56,9 @@ static void eight_mib(void)
 
 static void every_mtu(void)
 {
-	for (enum ibv_mtu mtu = IBV_MTU_256; mtu <= IBV_MTU_2048; mtu++) {
+	enum ibv_mtu most = query_port(&card_a, 1).max_mtu;
+
+	for (enum ibv_mtu mtu = IBV_MTU_256; mtu <= most; mtu++) {
 		struct end *near = IDLE_PAIR();
 
 		note("MTU %d", 128 << mtu);
