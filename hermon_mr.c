@@ -168,7 +168,8 @@ static struct ib_umem *hermon_mr_pin(struct hermon_dev *dev,
 	struct ib_umem *umem;
 	int err;
 
-	if (start != (unsigned long)start || length != (size_t)length)
+	if (start != (unsigned long)start || length != (size_t)length ||
+	    iova + length - 1 < iova)
 		return ERR_PTR(-EINVAL);
 
 	umem = ib_umem_get(&dev->ibdev, start, length, access);
@@ -180,6 +181,9 @@ static struct ib_umem *hermon_mr_pin(struct hermon_dev *dev,
 		ib_umem_release(umem);
 		return ERR_PTR(err);
 	}
+
+	/* The core sets this too, but most kernels cut it to a long. */
+	umem->iova = iova;
 	return umem;
 }
 
