@@ -15,6 +15,7 @@
  */
 
 #include <linux/pci.h>
+#include <linux/sched/mm.h>
 
 #include "hermon_cq.h"
 
@@ -55,11 +56,14 @@ static int hermon_irq_request(struct hermon_eq *eq, irq_handler_t handler)
 	struct pci_dev *pdev = eq->dev->pdev;
 	int irq = pci_irq_vector(pdev, eq->vector);
 	int node = dev_to_node(&pdev->dev);
+	unsigned int noio;
 	int err;
 
 	guard(mutex)(&eq->dev->health.halt_lock);
+	noio = memalloc_noio_save();
 	err = request_irq(irq, handler, pdev->msix_enabled ? 0 : IRQF_SHARED,
 			  eq->name, eq);
+	memalloc_noio_restore(noio);
 	if (err)
 		return err;
 

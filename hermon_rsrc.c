@@ -89,7 +89,6 @@ static int hermon_pool_take_between(struct hermon_pool *pool, u32 first,
 	if (first >= end)
 		return -EBUSY;
 
-	/* A halt needs this lock to flush the I/O that reclaim would wait for. */
 	return xa_alloc(&pool->objects, index, NULL, XA_LIMIT(first, end - 1),
 			GFP_NOIO);
 }
@@ -162,12 +161,16 @@ static int hermon_pool_back(struct hermon_dev *dev, struct hermon_pool *pool,
  * @number: set to the number
  *
  * Context: Sleeps.
- * Return: 0; -ENOMEM if numbers or memory have run out; or a command's errno.
+ * Return: 0; -ENOMEM if numbers or memory have run out; -EIO if the card is
+ * halted; or a command's errno.
  */
 int hermon_pool_alloc(struct hermon_dev *dev, enum hermon_pool_id id,
 		      u32 *number)
 {
 	struct hermon_pool *pool = &dev->pools[id];
+
+	if (hermon_is_halted(dev))
+		return -EIO;
 
 	return hermon_pool_take(pool, number) ?:
 	       hermon_pool_back(dev, pool, *number & pool->index_mask);

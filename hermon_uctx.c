@@ -7,10 +7,15 @@
  * queues. The ABI is mlx4's, so that the stock provider serves this driver.
  */
 
+#include <linux/iopoll.h>
 #include <linux/pci.h>
+#include <linux/sched/mm.h>
 #include <rdma/mlx4-abi.h>
 
 #include "hermon_uctx.h"
+
+#define HERMON_REVOKE_POLL_US		USEC_PER_MSEC
+#define HERMON_REVOKE_TIMEOUT_US	USEC_PER_SEC
 
 /* What mmap() gives at each offset, counted in pages */
 enum hermon_mmap_page {
@@ -96,17 +101,38 @@ u32 hermon_uar_page(const struct hermon_dev *dev,
 }
 
 /*
- * The core answers later accesses with a page of ordinary memory. This can miss
- * an mmap() that is just returning, but its caller has no queue to ring for.
+ * A new mapping works as soon as hermon_mmap() has made it, but can be found
+ * only once mmap() is done. Returns false if that might have hidden one.
+ */
+static bool hermon_uars_try_revoke(struct hermon_uars *uars)
+{
+	struct hermon_ucontext *context;
+	bool all = true;
+
+	guard(mutex)(&uars->lock);
+	list_for_each_entry(context, &uars->contexts, link) {
+		if (!context->mapper)
+			continue;
+
+		if (mmap_read_trylock(context->mapper))
+			mmap_read_unlock(context->mapper);
+		else
+			all = false;
+		unmap_mapping_range(context->mapping, 0, 0, true);
+	}
+	return all;
+}
+
+/*
+ * The core answers later accesses with a page of ordinary memory. The wait has
+ * an end because a process can hold its mmap lock over I/O to this very card.
  */
 void hermon_uars_revoke(struct hermon_dev *dev)
 {
-	struct hermon_ucontext *context;
+	bool all;
 
-	guard(mutex)(&dev->uars.lock);
-	list_for_each_entry(context, &dev->uars.contexts, link)
-		if (context->mapping)
-			unmap_mapping_range(context->mapping, 0, 0, true);
+	read_poll_timeout(hermon_uars_try_revoke, all, all, HERMON_REVOKE_POLL_US,
+			  HERMON_REVOKE_TIMEOUT_US, false, &dev->uars);
 }
 
 int hermon_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
@@ -124,9 +150,6 @@ int hermon_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 		.bf_reg_size = blueflame_bytes,
 	};
 	int err;
-
-	if (hermon_is_halted(dev))
-		return -EIO;
 
 	/* Some firmware garbles its own field for this, and none is needed. */
 	if (blueflame_bytes)
@@ -152,6 +175,8 @@ void hermon_dealloc_ucontext(struct ib_ucontext *ibcontext)
 
 	scoped_guard(mutex, &dev->uars.lock)
 		list_del(&context->link);
+	if (context->mapper)
+		mmdrop(context->mapper);
 	hermon_pool_free(dev, HERMON_POOL_UAR, context->uar_number);
 }
 
@@ -166,14 +191,26 @@ static int hermon_mmap_page(struct hermon_ucontext *context,
 {
 	struct hermon_dev *dev = to_hermon(context->ibucontext.device);
 	phys_addr_t address = pci_resource_start(dev->pdev, bar) + offset;
+	unsigned int noio;
+	int err;
 
 	guard(mutex)(&dev->uars.lock);
 	if (hermon_is_halted(dev))
 		return -EIO;
 
-	context->mapping = vma->vm_file->f_mapping;
-	return rdma_user_mmap_io(&context->ibucontext, vma, PHYS_PFN(address),
-				 PAGE_SIZE, protection, NULL);
+	if (!context->mapper) {
+		mmgrab(vma->vm_mm);
+		context->mapper = vma->vm_mm;
+		context->mapping = vma->vm_file->f_mapping;
+	}
+	if (context->mapper != vma->vm_mm)
+		return -EPERM;
+
+	noio = memalloc_noio_save();
+	err = rdma_user_mmap_io(&context->ibucontext, vma, PHYS_PFN(address),
+				PAGE_SIZE, protection, NULL);
+	memalloc_noio_restore(noio);
+	return err;
 }
 
 int hermon_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)

@@ -27,7 +27,8 @@
  * 3. health.halt_lock
  * 4. a pool's lock, mtts.lock, uars.lock and cmds.hcr_lock, none of which nest
  *
- * Any command can halt the card, so none may be issued under 3 or 4.
+ * Any command can halt the card, so none may be issued under 3 or 4. Nor may an
+ * allocation under them wait for I/O, which perhaps only a halt would end.
  *
  * Spinlocks, all taken with interrupts off: a CQ's, then an SRQ's. The lock of
  * a work queue nests with neither. The interrupt path takes none.

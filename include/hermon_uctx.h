@@ -11,6 +11,7 @@ struct hermon_ucontext {
 	struct ib_ucontext ibucontext;
 	struct list_head link;
 	struct address_space *mapping;
+	struct mm_struct *mapper; /* the one process that maps its pages */
 	u32 uar_number;
 	struct mutex record_lock; /* @record_pages and their users */
 	struct xarray record_pages;
