@@ -278,6 +278,17 @@ static void hermon_qp_bind(struct hermon_qp *qp,
 		       qp->transport == HERMON_TRANSPORT_XRC ? send_cq : init->recv_cq);
 }
 
+/* A QP that was reset since the event has no alternate path. */
+static void hermon_qp_note_migration(struct hermon_qp *qp)
+{
+	guard(mutex)(&qp->mutex);
+	if (!qp->attrs.alt_port)
+		return;
+
+	qp->attrs.port = qp->attrs.alt_port;
+	qp->attrs.sl = qp->attrs.alt_sl;
+}
+
 static void hermon_qp_deliver(struct work_struct *work)
 {
 	struct hermon_qp *qp = container_of(work, struct hermon_qp, object.deliver);
@@ -285,10 +296,8 @@ static void hermon_qp_deliver(struct work_struct *work)
 	struct ib_qp *ibqp = &qp->ibqp;
 	unsigned int type;
 
-	if (pending & BIT(IB_EVENT_PATH_MIG)) {
-		guard(mutex)(&qp->mutex);
-		qp->attrs.port = qp->attrs.alt_port ?: qp->attrs.port;
-	}
+	if (pending & BIT(IB_EVENT_PATH_MIG))
+		hermon_qp_note_migration(qp);
 
 	/* An error has a lower number than the last-WQE event that follows it. */
 	for_each_set_bit(type, &pending, BITS_PER_LONG) {

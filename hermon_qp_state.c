@@ -79,8 +79,10 @@ static struct hermon_qp_attrs hermon_qp_next(const struct hermon_qp *qp,
 		next.state = attr->qp_state;
 	if (mask & IB_QP_PORT)
 		next.port = attr->port_num;
-	if (mask & IB_QP_ALT_PATH)
+	if (mask & IB_QP_ALT_PATH) {
 		next.alt_port = attr->alt_port_num;
+		next.alt_sl = rdma_ah_get_sl(&attr->alt_ah_attr);
+	}
 	if (mask & IB_QP_AV)
 		next.sl = rdma_ah_get_sl(&attr->ah_attr);
 	if (mask & IB_QP_PKEY_INDEX)

@@ -55,6 +55,7 @@ struct hermon_qp_attrs {
 	u8 port;
 	u8 alt_port;
 	u8 sl;
+	u8 alt_sl;
 	u8 access;
 	u8 responder_depth;
 };
