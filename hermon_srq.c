@@ -226,7 +226,10 @@ int hermon_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct mlx4_ib_create_srq_resp reply = {};
 	int err;
 
-	/* The kernel has no way to send over XRC, and no use for receiving. */
+	/*
+	 * XRC is for users. A kernel completion points to its QP, and a target
+	 * QP can go away while its completions wait in any CQ of the domain.
+	 */
 	if (init->srq_type != IB_SRQT_BASIC &&
 	    !(init->srq_type == IB_SRQT_XRC && udata))
 		return -EOPNOTSUPP;

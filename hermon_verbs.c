@@ -33,8 +33,8 @@ static const struct {
 };
 
 /*
- * IB_DEVICE_SRQ_RESIZE stays clear. Users see these same flags, and resizing
- * works only for the kernel's SRQs.
+ * IB_DEVICE_SRQ_RESIZE stays clear, since only the kernel's SRQs can be resized:
+ * the core answers a user's plain query from the copy that the kernel reads.
  */
 static void hermon_show_features(const struct hermon_dev *dev,
 				 struct ib_device_attr *attr)
