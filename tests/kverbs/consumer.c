@@ -188,7 +188,8 @@ static int dealloc_xrcd(void *xrcd)
 	return -ib_dealloc_xrcd_user(xrcd, NULL);
 }
 
-static void xrc_srq(void)
+/* The refusal leaves the domain and the CQ free to be destroyed. */
+static void xrc_srq_refused(void)
 {
 	struct ib_srq_init_attr init = {
 		.srq_type = IB_SRQT_XRC,
@@ -196,17 +197,12 @@ static void xrc_srq(void)
 		.ext.cq = create_cq(&card_b, 15),
 	};
 	struct ib_xrcd *xrcd;
-	struct ib_srq *srq;
 
 	xrcd = or_errno(ib_alloc_xrcd_user(card_b.context, NULL, NULL));
 	CHECK_MADE(xrcd);
 	defer(dealloc_xrcd, xrcd);
 	init.ext.xrc.xrcd = xrcd;
-	srq = caller_create_srq(&card_b, &init);
-	own_srq(srq);
-	CHECK(srq->ext.xrc.srq_num != 0);
-	CHECK(query_srq(srq).max_wr >= 15);
-	CHECK_EQ(dealloc_xrcd(xrcd), EBUSY);
+	CHECK_REFUSED(caller_create_srq(&card_b, &init), EOPNOTSUPP);
 }
 
 const struct test_case consumer_cases[] = {
@@ -219,6 +215,6 @@ const struct test_case consumer_cases[] = {
 	CASE(empty_scatter_entry),
 	CASE(opcode_of_another_transport),
 	CASE(unknown_opcode),
-	CASE(xrc_srq),
+	CASE(xrc_srq_refused),
 	{}
 };

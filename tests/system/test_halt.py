@@ -11,8 +11,8 @@ from tests.system import cases, ledger, programs
 pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
 
 
-def reload_card_a(guest):
-    guest.run("devlink dev reload pci/$PCI_A")
+def reload_card(guest, card="A"):
+    guest.run(f"devlink dev reload pci/$PCI_{card}")
     guest.start_opensm()
     guest.wait_active()
 
@@ -34,12 +34,33 @@ def test_catastrophic_error_under_traffic(guest):
     assert guest.run("ibv_devinfo -d $HCA_A", check=False).returncode
 
     # The client still holds its queues, and IPoIB has receives to wait for.
-    reload_card_a(guest)
+    reload_card(guest)
     for process in (watcher, server, client):
         process.kill()
     guest.run("rmmod ib_ipoib")
     programs.exchange(guest, "ibv_rc_pingpong -c -n 10")
     ledger.assert_kernel_leaked_nothing(guest)
+
+
+def test_every_fatal_report(guest):
+    """The two events leave the error buffer empty."""
+    reports = {"catastrophic internal": "catastrophic error: internal error",
+               "catastrophic bus": "catastrophic error: bus error",
+               "event 0x08 0 0": "firmware reported a catastrophic error",
+               "event 0x0f 0 0": "an event queue overflowed"}
+    for fault, cause in reports.items():
+        guest.run("dmesg --clear")
+        guest.fault("a", *fault.split())
+        guest.wait_until(f"dmesg | grep -q '{cause}.*; halting the card'")
+        guest.run("devlink dev reload pci/$PCI_A")
+    guest.start_opensm()
+    guest.wait_active()
+
+
+def test_process_on_a_halted_card(guest):
+    guest.run("verbs-test $HCA_A $HCA_B halt.leaves_only_destroying")
+    ledger.assert_nothing_lent(guest, "b")
+    reload_card(guest, "B")
 
 
 def test_firmware_keeps_a_queue(guest):
@@ -50,14 +71,14 @@ def test_firmware_keeps_a_queue(guest):
     assert "firmware refused HW2SW_CQ; halting the card" in guest.dmesg()
     ledger.assert_nothing_lent(guest, "a")
 
-    reload_card_a(guest)
+    reload_card(guest)
     cases.run(guest, "kernel.cq.every_vector")
 
 
 def test_crowded_vector_spills(guest):
     resize = "devlink dev param set pci/$PCI_A name io_eq_size cmode driverinit value"
     guest.run(f"{resize} 256")
-    reload_card_a(guest)
+    reload_card(guest)
 
     before = guest.counters("a")["live_eqs"]
     for caller in cases.DIRECTORIES:
@@ -65,7 +86,7 @@ def test_crowded_vector_spills(guest):
     assert guest.counters("a")["live_eqs"] == before + 1
 
     guest.run(f"{resize} 4096")
-    reload_card_a(guest)
+    reload_card(guest)
 
 
 def test_lost_msix_falls_back_to_intx(guest):

@@ -26,17 +26,18 @@ HERMON_ONLY = {
     "kernel.consumer.resized_while_polled": "mlx4 frees the old ring in a softirq, and panics",
     "kernel.consumer.drain_datagram_qp": "mlx4 reads an address handle that the marker lacks",
     "user.region.iova_wraps": "mlx4 registers a region that runs past the last address",
-}
-HERMON_LACKS = {
-    "kernel.consumer.xrc_srq": "hermon has XRC for user space alone",
+    "kernel.consumer.xrc_srq_refused": "mlx4 makes one, though no kernel QP can send to it",
+    "*.migration.port_change_keeps_the_new_level": "mlx4 sets the service level to 0",
+    "user.fault.qp_context_error": "mlx4 logs the event as unhandled",
+    "user.abi.mapping_by_another_process": "mlx4 allows it, and leaves mappings during a reset",
 }
 SETTINGS = {
     "kernel.resize.*": ("/sys/module/hermon/parameters/srq_headroom", 4),
     "user.region.huge_pages*": ("/proc/sys/vm/nr_hugepages", 2),
 }
 
-# These need more time or another guest: test_limits.py and test_stress.py run them.
-ELSEWHERE = ("count", "length", "limit", "stress")
+# These need more time or another guest: test_limits, test_stress and test_halt run them.
+ELSEWHERE = ("count", "halt", "length", "limit", "stress")
 
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 
@@ -61,9 +62,7 @@ def run(guest, name):
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if not lookup(HERMON_ONLY, name)])
-def test_case(request, guest, name):
-    if guest.driver == "hermon" and (reason := lookup(HERMON_LACKS, name)):
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_case(guest, name):
     run(guest, name)
 
 
@@ -80,5 +79,5 @@ def test_traffic_crosses_the_cable(guest, caller):
 
 
 def test_every_pattern_names_a_case():
-    for pattern in HERMON_ONLY | HERMON_LACKS | SETTINGS:
+    for pattern in HERMON_ONLY | SETTINGS:
         assert any(fnmatch(name, pattern) for name in ALL), pattern

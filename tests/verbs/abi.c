@@ -2,6 +2,7 @@
 /* The driver's part of the user ABI, with mistakes that no provider makes. */
 #include <rdma/mlx4-abi.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "user.h"
@@ -229,6 +230,18 @@ static void bad_mappings(void)
 	CHECK(try_map(CLOCK_PAGE, 1, PROT_READ, MAP_SHARED) != 0);
 }
 
+static void mapping_by_another_process(void)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(try_map(UAR_PAGE, 1, PROT_READ, MAP_SHARED));
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(WEXITSTATUS(status), EPERM);
+	ping(PAIR());
+}
+
 const struct test_case abi_cases[] = {
 	CASE(missing_data),
 	CASE(short_data),
@@ -236,5 +249,6 @@ const struct test_case abi_cases[] = {
 	CASE(misaligned_memory),
 	CASE(impossible_geometry),
 	CASE(bad_mappings),
+	CASE(mapping_by_another_process),
 	{}
 };

@@ -215,7 +215,7 @@ void caller_address_work(union any_send_wr *any, const struct end *end,
 
 static bool take_event(struct card *card, struct event *event)
 {
-	struct ibv_async_event async;
+	struct ibv_async_event async = {};
 	struct ibv_cq *cq;
 	void *unused;
 

@@ -17,10 +17,14 @@ long model_counter(const char *name)
 	return value;
 }
 
-void inject_fault(const char *name, u32 number)
+void inject_fault(const char *format, ...)
 {
-	char command[64];
+	char command[64] = "labctl fault b ";
+	size_t used = strlen(command);
+	va_list arguments;
 
-	snprintf(command, sizeof(command), "labctl fault b %s %u", name, number);
+	va_start(arguments, format);
+	vsnprintf(command + used, sizeof(command) - used, format, arguments);
+	va_end(arguments);
 	CHECK_OK(system(command));
 }

@@ -4,6 +4,8 @@
 const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(abi),
 			  SUITE(count),
+			  SUITE(fault),
+			  SUITE(halt),
 			  SUITE(inline),
 			  SUITE(length),
 			  SUITE(link),

@@ -7,9 +7,9 @@
 
 #define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
 
-extern const struct test_case abi_cases[], count_cases[], inline_cases[],
-	length_cases[], link_cases[], region_cases[], timestamp_cases[],
-	window_cases[], xrc_cases[];
+extern const struct test_case abi_cases[], count_cases[], fault_cases[],
+	halt_cases[], inline_cases[], length_cases[], link_cases[],
+	region_cases[], timestamp_cases[], window_cases[], xrc_cases[];
 
 /* Page-aligned anonymous memory, unmapped when the case ends. */
 void *map_memory(size_t size, int extra_flags);
@@ -22,6 +22,6 @@ struct ibv_mr *register_whole(struct ibv_pd *pd, struct buffer *buffer,
 
 /* These reach the model of card B from outside, so they need the lab. */
 long model_counter(const char *name);
-void inject_fault(const char *name, u32 number);
+__printf(1, 2) void inject_fault(const char *format, ...);
 
 #endif

@@ -51,7 +51,7 @@ static void select_receiver(struct end *near, struct end *far)
 	CHECK_OK(ibv_get_srq_num(far->srq, &near->remote_srqn));
 }
 
-static struct end *connect_to(struct ibv_xrcd *xrcd)
+static struct end *create_connection(struct ibv_xrcd *xrcd)
 {
 	struct ibv_qp_init_attr_ex init = {
 		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
@@ -65,7 +65,26 @@ static struct end *connect_to(struct ibv_xrcd *xrcd)
 	own_qp(far->qp);
 	introduce(near, far, 1);
 	select_receiver(near, far);
-	return connect_pair(near);
+	return near;
+}
+
+static struct end *connect_to(struct ibv_xrcd *xrcd)
+{
+	return connect_pair(create_connection(xrcd));
+}
+
+static void transitions(void)
+{
+	struct end *near = create_connection(open_domain());
+
+	try_every_transition(near);
+	try_every_transition(near->peer);
+	ping(connect_pair(near));
+}
+
+static void migration(void)
+{
+	migrate_on_request(connect_to(open_domain()));
 }
 
 static void every_operation(void)
@@ -127,7 +146,7 @@ static struct ibv_srq *break_srq(void)
 {
 	struct end *near = connect_to(open_domain());
 
-	inject_fault("srq-error", near->remote_srqn);
+	inject_fault("srq-error %u", near->remote_srqn);
 	expect_only_events(IBV_EVENT_SRQ_ERR, near->peer->srq, 1);
 	return near->peer->srq;
 }
@@ -169,6 +188,8 @@ static void shared_target(void)
 
 const struct test_case xrc_cases[] = {
 	CASE(every_operation),
+	CASE(transitions),
+	CASE(migration),
 	CASE(several_srqs),
 	CASE(other_domain),
 	CASE(limit_event),

@@ -44,17 +44,22 @@ static void try_transition(struct end *end, enum ibv_qp_state from,
 }
 
 /* Only the card enters SQE: error.c has the way out of it. */
-static void transitions(void)
+void try_every_transition(struct end *end)
 {
-	struct end *near = IDLE_PAIR();
-
 	for (int from = IBV_QPS_RESET; from <= IBV_QPS_ERR; from++) {
 		if (from == IBV_QPS_SQE)
 			continue;
 		for (int to = IBV_QPS_RESET; to <= IBV_QPS_ERR; to++)
-			try_transition(near, from, to);
+			try_transition(end, from, to);
 	}
 	note("afterwards");
+}
+
+static void transitions(void)
+{
+	struct end *near = IDLE_PAIR();
+
+	try_every_transition(near);
 	ping(connect_pair(near));
 }
 
@@ -388,6 +393,9 @@ static void modify_past_limits(void)
 	refuse_step(near, IBV_QPS_RTR, "MTU too large");
 	near->attr.max_dest_rd_atomic = limits->max_qp_rd_atom + 1;
 	refuse_step(near, IBV_QPS_RTR, "responder depth");
+	add_grh(&near->attr.ah_attr, port_gid(&card_b, 1));
+	near->attr.ah_attr.grh.sgid_index = query_port(&card_a, 1).gid_tbl_len;
+	refuse_step(near, IBV_QPS_RTR, "GID index");
 	advance(near, IBV_QPS_RTR);
 	near->attr.max_rd_atomic = limits->max_qp_init_rd_atom + 1;
 	refuse_step(near, IBV_QPS_RTS, "initiator depth");

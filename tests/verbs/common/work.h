@@ -72,6 +72,10 @@ void send_messages(struct end *from, u32 first, u32 count);
 void expect_message_bytes(struct end *to, u32 number);
 void expect_messages(struct end *to, u32 first, u32 count);
 
+/* From qp.c and migration.c, for a transport that has a file of its own. */
+void try_every_transition(struct end *end);
+void migrate_on_request(struct end *near);
+
 /* Fills in what depends on the opcode and the transport. */
 void caller_address_work(union any_send_wr *any, const struct end *end,
 			 const struct work *work);
