@@ -74,6 +74,25 @@ static int hermon_bus_lock_flash(struct hermon_dev *dev)
 	return PCI_POSSIBLE_ERROR(held) ? -ENODEV : -EBUSY;
 }
 
+/*
+ * The reset can take a while to begin. INTx that the card raises meanwhile would
+ * storm, with the handler muted, until the kernel shut the shared line for good.
+ */
+static void hermon_bus_pull_reset(struct hermon_dev *dev)
+{
+	int line = dev->pdev->msix_enabled ? 0 : dev->eqs.async.irq;
+
+	if (line)
+		disable_irq(line);
+	hermon_irq_mute(dev);
+	hermon_write32(1, dev->registers + HERMON_REG_RESET);
+
+	/* Any access before this is over can abort on the host's bus. */
+	msleep(HERMON_RESET_QUIET_MS);
+	if (line)
+		enable_irq(line);
+}
+
 static int hermon_bus_reset_chip(struct hermon_dev *dev)
 {
 	bool present;
@@ -86,11 +105,7 @@ static int hermon_bus_reset_chip(struct hermon_dev *dev)
 	if (err)
 		return err;
 
-	hermon_irq_mute(dev);
-	hermon_write32(1, dev->registers + HERMON_REG_RESET);
-
-	/* Any access before this is over can abort on the host's bus. */
-	msleep(HERMON_RESET_QUIET_MS);
+	hermon_bus_pull_reset(dev);
 	if (read_poll_timeout(pci_device_is_present, present, present,
 			      HERMON_RESET_POLL_US, HERMON_RESET_TIMEOUT_US,
 			      false, dev->pdev)) {

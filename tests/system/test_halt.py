@@ -4,6 +4,9 @@
 mlx4 does not run these: it removes a failed card's device, and has no such parameters.
 """
 
+import re
+import time
+
 import pytest
 
 from tests.system import cases, ledger, programs
@@ -89,11 +92,34 @@ def test_crowded_vector_spills(guest):
     reload_card(guest)
 
 
-def test_lost_msix_falls_back_to_intx(guest):
+def lose_msix(guest):
     guest.unload_driver()
     guest.set("a", "msix-lost", "on")
     guest.load_driver("hermon", options="command_timeout_ms=5000")
+
+
+def test_lost_msix_falls_back_to_intx(guest):
+    lose_msix(guest)
     assert "the card's interrupts do not arrive" in guest.dmesg()
     assert guest.run("ls /sys/bus/pci/devices/$PCI_A/msi_irqs", check=False).stdout == ""
     cases.run(guest, "user.cq.every_vector")
+    guest.unload_driver()
+
+
+def unhandled_interrupts(guest):
+    spurious = guest.run("cat /proc/irq/$(cat /sys/bus/pci/devices/$PCI_A/irq)/spurious").stdout
+    return int(re.search(r"^unhandled (\d+)", spurious, re.MULTILINE)[1])
+
+
+def test_intx_does_not_storm_in_a_halt(guest):
+    """The card goes on raising events until its reset begins."""
+    lose_msix(guest)
+    guest.set("a", "reset-delay-ms", 800)
+    guest.fault("a", "event", 0x08, 0, 0)
+    deadline = time.monotonic() + 60
+    while guest.counters("a")["live_eqs"]:
+        assert time.monotonic() < deadline, "the card is never reset"
+        guest.fault("a", "event", 0x15, 0, 0)
+        time.sleep(0.05)
+    assert unhandled_interrupts(guest) < 100
     guest.unload_driver()
