@@ -24,5 +24,5 @@ hermon-y := \
 	hermon_srq.o hermon_stats.o hermon_uctx.o hermon_verbs.o
 
 hermon-$(CONFIG_INFINIBAND_HERMON_KUNIT_TEST) += $(addprefix tests/kunit/, \
-	cmd_test.o eq_test.o fixture.o pool_test.o profile_test.o \
-	queue_test.o srq_test.o)
+	cmd_test.o eq_test.o event_test.o fixture.o pool_test.o \
+	profile_test.o queue_test.o srq_test.o)
