@@ -6,6 +6,7 @@
 #ifndef CX_CARD_H
 #define CX_CARD_H
 
+#include "budget.h"
 #include "cmd.h"
 #include "control.h"
 #include "eq.h"

@@ -26,6 +26,7 @@
     X(large_entries, "large-entries", 1, 0, 1)                                 \
     X(eqs, "eqs", 512, 1, 512)                                                 \
     X(reserved_uars, "reserved-uars", 0, 0, 15)                                \
+    X(memory_mib, "memory-mib", 1024, 1, UINT32_MAX)                           \
     X(vectors, "vectors", 256, 0, 256)
 
 typedef struct CxSettings {

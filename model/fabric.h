@@ -11,6 +11,8 @@ enum {
     CX_PORTS = 2,
     CX_TRAP_KINDS = 4,
     CX_LOSS_SCALE = 1000000,
+    /* Of a multicast entry or rule.  It also bounds a packet's search. */
+    CX_GROUP_COST_BYTES = CX_MAILBOX_BYTES,
 };
 
 typedef enum CxPortType {

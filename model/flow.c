@@ -79,8 +79,13 @@ static CxStatus attach(CxCard *card, CxCmd *cmd)
     for (; *last; last = &(*last)->next) {
         rules++;
     }
+    cx_budget_work(rules);
     if (rules >= CX_BIT(card->hca.log_mcg_entries)) {
         return CX_OVER_LIMIT;
+    }
+    status = cx_budget_claim(card, CX_GROUP_COST_BYTES);
+    if (status != CX_OK) {
+        return status;
     }
     flow = cx_alloc(sizeof(*flow));
     cx_junk(card, &flow->handle, sizeof(flow->handle));
@@ -93,11 +98,12 @@ static CxStatus attach(CxCard *card, CxCmd *cmd)
     return CX_OK;
 }
 
-static void remove_flow(CxFlow **link)
+static void remove_flow(CxCard *card, CxFlow **link)
 {
     CxFlow *flow = *link;
 
     *link = flow->next;
+    cx_budget_refund(card, CX_GROUP_COST_BYTES);
     free(flow);
 }
 
@@ -110,7 +116,7 @@ static CxStatus detach(CxCard *card, CxCmd *cmd)
     }
     for (CxFlow **link = &card->fabric->flows; *link; link = &(*link)->next) {
         if ((*link)->handle == cmd->in_param) {
-            remove_flow(link);
+            remove_flow(card, link);
             return CX_OK;
         }
     }
@@ -131,6 +137,7 @@ static CxStatus unicast_range(CxCard *card, CxCmd *cmd)
 void cx_flow_deliver(CxCard *card, unsigned port, const IbPacket *packet)
 {
     for (const CxFlow *flow = card->fabric->flows; flow; flow = flow->next) {
+        cx_budget_work(1);
         if (flow->port == port &&
             !memcmp(flow->gid.raw, packet->grh.dgid.raw, IB_GID_BYTES)) {
             card->counters.multicast_copies++;
@@ -143,7 +150,7 @@ void cx_flow_deliver(CxCard *card, unsigned port, const IbPacket *packet)
 static void flow_stop(CxCard *card)
 {
     while (card->fabric->flows) {
-        remove_flow(&card->fabric->flows);
+        remove_flow(card, &card->fabric->flows);
     }
 }
 

@@ -49,6 +49,7 @@ static const uint8_t *entry_at(const CxCard *card, uint32_t index)
     static const uint8_t never_written[CX_MAILBOX_BYTES];
     const uint8_t *entry = cx_table_get(&card->fabric->mcg->entries, index);
 
+    cx_budget_work(1);
     return entry ? entry : never_written;
 }
 
@@ -179,17 +180,19 @@ static CxStatus check_entry(CxCard *card, uint32_t index, const uint8_t *entry)
 static CxStatus write_mcg(CxCard *card, CxCmd *cmd)
 {
     CxStatus status = check_index(card, cmd->in_mod);
-    uint8_t *entry;
+    uint8_t *entry = cx_table_get(&card->fabric->mcg->entries, cmd->in_mod);
 
     if (status == CX_OK) {
         status = check_entry(card, cmd->in_mod, cmd->in);
     }
+    if (status == CX_OK && !entry) {
+        status = cx_budget_claim(card, CX_GROUP_COST_BYTES);
+    }
     if (status != CX_OK) {
         return status;
     }
-    entry = cx_alloc(entry_bytes(card));
+    entry = entry ? entry : cx_alloc(entry_bytes(card));
     memcpy(entry, cmd->in, entry_bytes(card));
-    free(cx_table_get(&card->fabric->mcg->entries, cmd->in_mod));
     cx_table_set(&card->fabric->mcg->entries, cmd->in_mod, entry);
     return CX_OK;
 }
@@ -252,6 +255,7 @@ static void mcg_stop(CxCard *card)
     uint8_t *entry;
 
     for (uint32_t i = 0; (entry = cx_table_next(entries, &i)); i++) {
+        cx_budget_refund(card, CX_GROUP_COST_BYTES);
         free(entry);
     }
     cx_table_clear(entries);

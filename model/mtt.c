@@ -25,6 +25,7 @@ enum {
 static bool dma_succeeded(CxCard *card, CxDmaResult result, const char *access,
                           uint64_t addr, const char *what)
 {
+    cx_budget_work(1);
     if (result == CX_DMA_NOT_MASTER) {
         cx_violation(card, "C1", "%s of %s with bus mastering off", access,
                      what);

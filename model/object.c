@@ -6,6 +6,9 @@
 
 enum { MAX_TABLES = 5, IPXE_PD = 0x123456, NUMBER_BITS = 24 };
 
+/* The most that an object takes unasked.  A QP can always hold two WQEs. */
+enum { QP_COST_BYTES = 6144, OBJECT_COST_BYTES = 512 };
+
 typedef struct Kind {
     const char *name;
     unsigned table_count;
@@ -42,6 +45,11 @@ static uint32_t index_of(const CxCard *card, CxKind kind, uint32_t number)
         return number & ((1u << card->hca.log_count[CX_QP]) - 1);
     }
     return number;
+}
+
+static size_t cost_bytes(CxKind kind)
+{
+    return kind == CX_QP ? QP_COST_BYTES : OBJECT_COST_BYTES;
 }
 
 static uint64_t entry_of(CxKind kind, CxIcmTable table, uint32_t index)
@@ -113,6 +121,11 @@ CxStatus cx_object_add(CxCard *card, CxKind kind, uint32_t number, void *object)
             return status;
         }
     }
+    status = cx_budget_claim(card, cost_bytes(kind));
+    if (status) {
+        drop_tables(card, kind, index, kinds[kind].table_count);
+        return status;
+    }
     verify_tables(card, kind, index);
     cx_table_set(&card->objects->tables[kind], index, object);
     card->objects->counts[kind]++;
@@ -127,6 +140,7 @@ void cx_object_remove(CxCard *card, CxKind kind, uint32_t number)
     drop_tables(card, kind, index, kinds[kind].table_count);
     cx_table_set(&card->objects->tables[kind], index, NULL);
     card->objects->counts[kind]--;
+    cx_budget_refund(card, cost_bytes(kind));
 }
 
 void *cx_object_find(const CxCard *card, CxKind kind, uint32_t number)

@@ -263,6 +263,7 @@ void cx_queues_deliver(CxCard *card, unsigned port, uint32_t qpn,
     CxQp *qp = cx_qp_find(card, qpn);
     bool own = packet->looped_back && packet->deth.src_qp == qpn;
 
+    cx_budget_work(1);
     /* A group's members may be on either port. */
     if (qp && qp->transport == TRANSPORT_UD && cx_qp_port_number(qp) == port &&
         !(own && block_loopback)) {

@@ -55,8 +55,9 @@ typedef struct CxSendQueue {
     bool rung;         /* since RESET; until then the ring means nothing (W2) */
     bool stamped_once; /* W1 */
     uint32_t seen;     /* the first slot not yet found valid */
+    uint32_t copied;   /* behind seen only while memory is short */
     uint32_t reported; /* the first that software may not yet reuse */
-    STAILQ_HEAD(, CxSendWqe) wqes; /* seen, and not complete */
+    STAILQ_HEAD(, CxSendWqe) wqes; /* copied, and not complete */
     CxSendWqe *unstarted;          /* the first such among them */
 } CxSendQueue;
 

@@ -32,6 +32,7 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(icm_aux_bytes)                                                           \
     X(fw_area_bytes)                                                           \
     X(mtt_entries)                                                             \
+    X(model_bytes)                                                             \
     X(resets)                                                                  \
     X(op_requests_acknowledged)                                                \
     X(events)                                                                  \

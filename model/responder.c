@@ -339,6 +339,9 @@ void cx_responder_receive(CxQp *qp, const IbPacket *request)
     if (responder->rejecting) {
         return;
     }
+    if (!STAILQ_EMPTY(&responder->responses) && cx_budget_spent(qp->card)) {
+        return; /* as if lost, so it comes again */
+    }
     if (qp->state == QP_RTR && !responder->established) {
         responder->established = true;
         cx_qp_raise(qp, CX_EVENT_ESTABLISHED);

@@ -35,8 +35,9 @@ static uint8_t credits(const CxQp *qp)
     return 2 * log + (waiting >> (log - 1) & 1);
 }
 
-static void drop_first(CxResponder *responder)
+static void drop_first(CxQp *qp)
 {
+    CxResponder *responder = &qp->responder;
     CxResponse *response = STAILQ_FIRST(&responder->responses);
 
     STAILQ_REMOVE_HEAD(&responder->responses, link);
@@ -45,19 +46,20 @@ static void drop_first(CxResponder *responder)
     } else {
         responder->fresh_responses--;
     }
+    cx_budget_refund(qp->card, sizeof(*response));
     free(response);
 }
 
-static void drop_all(CxResponder *responder)
+static void drop_all(CxQp *qp)
 {
-    while (!STAILQ_EMPTY(&responder->responses)) {
-        drop_first(responder);
+    while (!STAILQ_EMPTY(&qp->responder.responses)) {
+        drop_first(qp);
     }
 }
 
 void cx_responses_free(CxQp *qp)
 {
-    drop_all(&qp->responder);
+    drop_all(qp);
     free(qp->responder.atomics);
     qp->responder.atomics = NULL;
     qp->responder.ack_due = false;
@@ -147,7 +149,7 @@ static void drop_from(CxQp *qp, uint32_t psn)
             STAILQ_REMOVE_HEAD(&responder->responses, link);
             STAILQ_INSERT_TAIL(&responder->responses, response, link);
         } else {
-            drop_first(responder);
+            drop_first(qp);
         }
     }
 }
@@ -169,6 +171,7 @@ static void queue_response(CxQp *qp, CxResponse response)
         responder->fresh_responses++;
     }
     queued = cx_alloc(sizeof(*queued));
+    cx_budget_charge(qp->card, sizeof(*queued));
     *queued = response;
     STAILQ_INSERT_TAIL(&responder->responses, queued, link);
     cx_qp_wake(qp);
@@ -246,7 +249,7 @@ static void send_response_packet(CxQp *qp, CxResponse *response)
 
     if (bytes && !cx_key_read(qp->card, &response->user, response->rkey,
                               CX_REMOTE_READ, response->addr, payload, bytes)) {
-        drop_all(&qp->responder);
+        drop_all(qp);
         cx_respond_reject(qp, packet.bth.psn, (CxRejection){
             .nak = IB_AETH_NAK | IB_NAK_REMOTE_ACCESS,
         });
@@ -258,7 +261,7 @@ static void send_response_packet(CxQp *qp, CxResponse *response)
     response->addr += bytes;
     response->bytes -= bytes;
     if (!response->bytes) {
-        drop_first(&qp->responder);
+        drop_first(qp);
     }
 }
 

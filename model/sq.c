@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The send queue's ring.  The card copies each WQE when it first finds it
- * valid, and works from the copy.  The ring's discipline is judged inside the
- * doorbell, the one moment when software is known to have finished with it.
+ * valid, or later if memory is short, and works from the copy.  The ring's
+ * discipline is judged inside the doorbell, the one moment when software is
+ * known to have finished with it.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -52,50 +53,99 @@ static unsigned wqe_slots(const CxQp *qp, const uint8_t *ctrl)
     return cx_div_round_up(wqe_bytes(ctrl), qp->sq.ring.stride);
 }
 
+static size_t list_bytes(unsigned wqe_bytes)
+{
+    return wqe_bytes / WQE_UNIT_BYTES * sizeof(CxSegment);
+}
+
+static size_t copy_bytes(unsigned wqe_bytes)
+{
+    return sizeof(CxSendWqe) + list_bytes(wqe_bytes) + wqe_bytes;
+}
+
+/* One copy at a time is enough to keep a queue moving. */
+static bool may_copy(const CxQp *qp)
+{
+    return STAILQ_EMPTY(&qp->sq.wqes) || cx_budget_ample(qp->card);
+}
+
 static void append(CxQp *qp, const uint8_t *raw)
 {
     CxSendQueue *sq = &qp->sq;
     unsigned bytes = wqe_bytes(raw);
-    size_t list_bytes = bytes / WQE_UNIT_BYTES * sizeof(CxSegment);
-    CxSendWqe *wqe = cx_alloc(sizeof(*wqe) + list_bytes + bytes);
+    CxSendWqe *wqe = cx_alloc(copy_bytes(bytes));
 
-    wqe->index = sq->seen;
+    cx_budget_charge(qp->card, copy_bytes(bytes));
+    wqe->index = sq->copied;
     wqe->slots = wqe_slots(qp, raw);
     wqe->bytes = bytes;
     wqe->sgl.segments = (CxSegment *)(wqe + 1);
-    wqe->raw = (uint8_t *)wqe->sgl.segments + list_bytes;
+    wqe->raw = (uint8_t *)wqe->sgl.segments + list_bytes(bytes);
     memcpy(wqe->raw, raw, bytes);
 
     STAILQ_INSERT_TAIL(&sq->wqes, wqe, link);
     sq->unstarted = sq->unstarted ? sq->unstarted : wqe;
-    sq->seen += wqe->slots;
+    sq->copied += wqe->slots;
     if (wqe->slots > 1) {
         cx_tolerated(qp->card, "W5");
     }
 }
 
+static void free_copy(CxQp *qp, CxSendWqe *wqe)
+{
+    cx_budget_refund(qp->card, copy_bytes(wqe->bytes));
+    free(wqe);
+}
+
 /* D1, D2: the owner bit alone finds work, and is read before the rest. */
+static bool read_valid(CxQp *qp, uint32_t index, uint8_t *raw)
+{
+    unsigned stride = qp->sq.ring.stride;
+
+    return read_ring(qp, index, raw, CTRL_OWNER_BYTES) &&
+           is_valid(qp, index, raw) && read_ring(qp, index, raw, stride) &&
+           (wqe_bytes(raw) <= stride ||
+            read_ring(qp, index + 1, raw + stride, wqe_bytes(raw) - stride));
+}
+
 static bool fetch(CxQp *qp)
 {
-    const CxSendQueue *sq = &qp->sq;
+    CxSendQueue *sq = &qp->sq;
     const CxSendWqe *oldest = STAILQ_FIRST(&sq->wqes);
     uint8_t raw[WQE_MAX_SEND_BYTES];
 
-    if (oldest && sq->seen - oldest->index >= sq->ring.slots) {
+    if ((oldest && sq->seen - oldest->index >= sq->ring.slots) ||
+        !read_valid(qp, sq->seen, raw)) {
         return false;
     }
-    if (!read_ring(qp, sq->seen, raw, CTRL_OWNER_BYTES) ||
-        !is_valid(qp, sq->seen, raw) ||
-        !read_ring(qp, sq->seen, raw, sq->ring.stride)) {
-        return false;
+    if (sq->copied == sq->seen && may_copy(qp)) {
+        append(qp, raw);
     }
-    if (wqe_bytes(raw) > sq->ring.stride &&
-        !read_ring(qp, sq->seen + 1, raw + sq->ring.stride,
-                   wqe_bytes(raw) - sq->ring.stride)) {
-        return false;
-    }
-    append(qp, raw);
+    sq->seen += wqe_slots(qp, raw);
     return true;
+}
+
+static void report_change(CxQp *qp, uint32_t index)
+{
+    cx_violation(qp->card, "D2", "QP %#x: WQE %u changed once it was valid",
+                 qp->qpn, (uint16_t)index);
+}
+
+/* Copies the WQEs that fetch() had to leave in the ring. */
+static void catch_up(CxQp *qp)
+{
+    CxSendQueue *sq = &qp->sq;
+    uint8_t raw[WQE_MAX_SEND_BYTES];
+
+    while (sq->copied != sq->seen && may_copy(qp)) {
+        if (read_valid(qp, sq->copied, raw) &&
+            wqe_slots(qp, raw) <= sq->seen - sq->copied) {
+            append(qp, raw);
+        } else {
+            report_change(qp, sq->copied);
+            sq->seen = sq->copied;
+        }
+    }
 }
 
 /* D1, at the first doorbell: real WQEs, then only slots marked invalid. */
@@ -297,13 +347,13 @@ void cx_sq_complete(CxQp *qp)
     STAILQ_REMOVE_HEAD(&sq->wqes, link);
     if (wqe->syndrome != SYNDROME_FLUSHED &&
         !ring_holds(qp, wqe->index, wqe->raw)) {
-        cx_violation(qp->card, "D2", "QP %#x: WQE %u changed once it was valid",
-                     qp->qpn, (uint16_t)wqe->index);
+        report_change(qp, wqe->index);
     }
     if (wqe->syndrome || cx_get(wqe->raw, CTRL_SIGNAL) == SIGNAL_COMPLETION) {
         report(qp, wqe);
     }
-    free(wqe);
+    free_copy(qp, wqe);
+    catch_up(qp);
 }
 
 bool cx_sq_flush(CxQp *qp, unsigned budget)
@@ -321,6 +371,6 @@ void cx_sq_free(CxQp *qp)
 
     while ((wqe = STAILQ_FIRST(&qp->sq.wqes))) {
         STAILQ_REMOVE_HEAD(&qp->sq.wqes, link);
-        free(wqe);
+        free_copy(qp, wqe);
     }
 }

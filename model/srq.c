@@ -76,6 +76,11 @@ static CxSrq *srq_new(CxCard *card, uint32_t srqn, const uint8_t *context)
     return srq;
 }
 
+static size_t slots_bytes(const CxSrq *srq)
+{
+    return sizeof(*srq->slots) << srq->log_slots;
+}
+
 static void srq_free(CxSrq *srq)
 {
     if (srq->cq) {
@@ -83,6 +88,7 @@ static void srq_free(CxSrq *srq)
     }
     cx_buffer_release(srq->card, &srq->ring);
     cx_object_remove(srq->card, CX_SRQ, srq->srqn);
+    cx_budget_refund(srq->card, slots_bytes(srq));
     free(srq->slots);
     free(srq);
 }
@@ -102,6 +108,8 @@ static CxStatus sw2hw_srq(CxCard *card, CxCmd *cmd)
         free(srq);
         return status;
     }
+    srq->slots = cx_alloc(slots_bytes(srq));
+    cx_budget_charge(card, slots_bytes(srq));
     status = cx_buffer_claim(card, &srq->ring);
     if (!status && cqn) {
         status = cx_cq_hold(card, cqn, &srq->cq);

@@ -7,7 +7,10 @@
 
 enum { SRQ_HEADER_BYTES = 16 };
 
-typedef struct CxSrqSlot CxSrqSlot;
+typedef struct CxSrqSlot {
+    bool busy; /* posted, and not yet completed */
+    uint16_t next;
+} CxSrqSlot;
 
 typedef struct CxSrq {
     CxCard *card;
@@ -20,8 +23,8 @@ typedef struct CxSrq {
     CxBuffer ring;
     unsigned log_slots, log_stride;
     uint64_t record;
-    CxSrqSlot *slots; /* allocated on first use */
-    uint16_t posted;  /* the record, as last read */
+    CxSrqSlot *slots;
+    uint16_t posted; /* the record, as last read */
     uint16_t taken;
     uint16_t head; /* the slot to take next */
     uint16_t tail; /* the slot that software will post next */

@@ -8,11 +8,6 @@
 
 enum { SRQ_WQE_NEXT = CX_BE16(0x02) };
 
-struct CxSrqSlot {
-    bool busy; /* posted, and not yet completed */
-    uint16_t next;
-};
-
 void cx_srq_fail(CxSrq *srq)
 {
     if (!srq->failed) {
@@ -74,9 +69,6 @@ static bool read_record(CxSrq *srq)
         return false;
     }
     while (srq->posted != posted) {
-        if (!srq->slots) {
-            srq->slots = cx_alloc(sizeof(*srq->slots) << srq->log_slots);
-        }
         if (!learn_posted_wqe(srq)) {
             return false;
         }

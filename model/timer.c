@@ -11,6 +11,7 @@
 
 enum {
     RUN_BUDGET = 64,     /* pieces of work in one cx_card_run() */
+    RUN_STEPS = 1 << 16, /* after which it starts no further piece */
     REORDER_WINDOW = 16, /* how many later pieces may overtake one */
 };
 
@@ -146,6 +147,7 @@ static uint64_t next_due(const CxTimers *timers)
 bool cx_card_run(CxCard *card)
 {
     CxTimers *timers = card->timers;
+    uint64_t last_step = cx_budget_steps() + RUN_STEPS;
     unsigned done = 0;
 
     timers->run_began_ns = cx_now(card);
@@ -153,7 +155,8 @@ bool cx_card_run(CxCard *card)
         return false;
     }
     timers->running = true;
-    for (; done < RUN_BUDGET && next_due(timers) <= timers->run_began_ns;
+    for (; done < RUN_BUDGET && cx_budget_steps() < last_step &&
+           next_due(timers) <= timers->run_began_ns;
          done++) {
         CxTimer *timer = timers->heap[1];
 

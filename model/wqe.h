@@ -122,7 +122,7 @@ typedef struct CxSgl {
     uint64_t bytes;
 } CxSgl;
 
-/* A send WQE, from when the card first sees it valid until it completes. */
+/* A send WQE, from when the card copies it until it completes. */
 typedef struct CxSendWqe {
     STAILQ_ENTRY(CxSendWqe) link;
     uint32_t index; /* of its first slot, counted from RESET */
