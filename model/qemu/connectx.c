@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The card as a QEMU PCI Express device.  This file has configuration space
- * and nothing else of the card; the rest is behind host.h.  Everything runs
- * under the big QEMU lock.
+ * The card as a QEMU PCI Express device, and the host for what is behind
+ * host.h.  Everything runs under the big QEMU lock.
+ *
+ * The card writes only to RAM and to the interrupt controller.  A write to any
+ * other device could enter, reset or unplug the card in the midst of its work.
  */
 #include "qemu/osdep.h"
 
+#include "hw/pci/msi.h"
 #include "hw/pci/msix.h"
 #include "hw/pci/pci_device.h"
 #include "hw/pci/pcie.h"
@@ -15,43 +18,17 @@
 #include "qapi/visitor.h"
 #include "qemu/main-loop.h"
 #include "qemu/module.h"
-#include "qemu/range.h"
 #include "qemu/timer.h"
 
-#include "host.h"
+#include "config_space.h"
 
 #define TYPE_CONNECTX "connectx"
 OBJECT_DECLARE_SIMPLE_TYPE(ConnectxState, CONNECTX)
 
 enum {
-    VENDOR_MELLANOX = 0x15b3,
-
-    /* Capabilities, where real cards have them */
-    CAP_PM = 0x40,
-    CAP_VPD = 0x48,
-    CAP_VPD_BYTES = 8,
-    CAP_EXPRESS = 0x60,
-    CAP_MSIX = 0x9c,
-    CAP_VENDOR = 0xc0,
-    CAP_VENDOR_BYTES = 0x18,
-    CAP_ARI = 0x100,
-    CAP_SERIAL = 0x148,
-    CAP_AER = 0x154,
-
-    PM_VERSION = 3,
-    GEN2_DEVICE_CAP = 0x00008e01,
-    GEN2_LINK_CAP = 0x0803f482,
-    GEN3_DEVICE_CAP = 0x11d08e02,
-    GEN3_LINK_CAP = 0x0843f483,
-
-    MSIX_TABLE = 0x7c000,
-    MSIX_PBA = 0x7d000,
-    MSIX_MAX_VECTORS = 256,
-
-    VPD_BYTES = 128,
-    VPD_TAG_NAME = 0x82,
-    VPD_TAG_READ_ONLY = 0x90,
-    VPD_TAG_END = 0x78,
+    /* x86: no BAR or other device can be laid over this. */
+    INTERRUPT_WINDOW = 0xfee,
+    INTERRUPT_WINDOW_SHIFT = 20,
 
     /* Of cx_card_run() in one go, so that the guest is never locked out. */
     ROUNDS = 4,
@@ -76,10 +53,7 @@ struct ConnectxState {
     uint8_t vpd[VPD_BYTES];
 };
 
-/*
- * Set while any card is at work.  A guest can aim an interrupt message at a
- * card's own BAR, and that write must not enter a card a second time.
- */
+/* Set while any card is at work, whose end arms the timers. */
 static bool working;
 
 static CxDmaResult dma(ConnectxState *s, uint64_t addr, void *data,
@@ -115,6 +89,20 @@ static bool host_msix_enabled(void *opaque)
 static void host_msix_notify(void *opaque, unsigned vector)
 {
     msix_notify(opaque, vector);
+}
+
+/* In place of QEMU's own, which delivers a message to whatever is there. */
+static void send_message(PCIDevice *pci, MSIMessage message)
+{
+    uint64_t address = QEMU_ALIGN_DOWN(message.address, sizeof(message.data));
+    uint32_t data = cpu_to_le32(message.data);
+    MemTxAttrs attrs = {
+        .requester_id = pci_requester_id(pci),
+        .memory = address >> INTERRUPT_WINDOW_SHIFT != INTERRUPT_WINDOW,
+    };
+
+    pci_dma_rw(pci, address, &data, sizeof(data), DMA_DIRECTION_FROM_DEVICE,
+               attrs);
 }
 
 static void host_set_intx(void *opaque, bool level)
@@ -213,7 +201,8 @@ static uint64_t bar_read(void *opaque, hwaddr offset, unsigned bytes)
     Bar *bar = opaque;
     uint8_t data[sizeof(uint64_t)];
 
-    if (working) {
+    /* One CPU can unplug the card while another's access waits for the lock. */
+    if (!bar->device->card) {
         return UINT64_MAX;
     }
     working = true;
@@ -230,7 +219,7 @@ static void bar_write(void *opaque, hwaddr offset, uint64_t value,
     Bar *bar = opaque;
     uint8_t data[sizeof(uint64_t)];
 
-    if (working) {
+    if (!bar->device->card) {
         return;
     }
     working = true;
@@ -253,9 +242,6 @@ static const MemoryRegionOps bar_ops = {
 static bool config_answers(ConnectxState *s, uint32_t offset, int bytes,
                            bool write)
 {
-    if (working) {
-        return false;
-    }
     run_due_work(s);
     return cx_card_config_access(s->card, offset, bytes, write);
 }
@@ -268,18 +254,6 @@ static uint32_t config_read(PCIDevice *pci, uint32_t offset, int bytes)
     return pci_default_read_config(pci, offset, bytes);
 }
 
-/* A read completes at once; so does a write, which changes nothing. */
-static void vpd_access(ConnectxState *s)
-{
-    uint8_t *cap = s->pci.config + CAP_VPD;
-    uint16_t request = pci_get_word(cap + PCI_VPD_ADDR);
-    unsigned address = request & PCI_VPD_ADDR_MASK & ~3;
-
-    pci_set_long(cap + PCI_VPD_DATA,
-                 address < VPD_BYTES ? pci_get_long(s->vpd + address) : 0);
-    pci_set_word(cap + PCI_VPD_ADDR, request ^ PCI_VPD_ADDR_F);
-}
-
 static void config_write(PCIDevice *pci, uint32_t offset, uint32_t value,
                          int bytes)
 {
@@ -288,106 +262,7 @@ static void config_write(PCIDevice *pci, uint32_t offset, uint32_t value,
     if (!config_answers(s, offset, bytes, true)) {
         return;
     }
-    pci_default_write_config(pci, offset, value, bytes);
-    if (range_covers_byte(offset, bytes, CAP_VPD + PCI_VPD_ADDR + 1)) {
-        vpd_access(s);
-    }
-    if (pci->exp.aer_cap) {
-        pcie_aer_write_config(pci, offset, value, bytes);
-    }
-    pcie_cap_flr_write_config(pci, offset, value, bytes);
-}
-
-static void init_vpd(ConnectxState *s, const CxPciIdentity *identity)
-{
-    static const char name[] = "ConnectX model";
-    int part_bytes = strlen(identity->board_id);
-    uint8_t sum = 0;
-    int checksum_at = snprintf(
-        (char *)s->vpd, sizeof(s->vpd), "%c%c%c%s%c%c%cPN%c%sRV%c",
-        VPD_TAG_NAME, (int)strlen(name), 0, name, VPD_TAG_READ_ONLY,
-        part_bytes + 7, 0, part_bytes, identity->board_id, 1);
-
-    for (int i = 0; i < checksum_at; i++) {
-        sum += s->vpd[i];
-    }
-    s->vpd[checksum_at] = -sum;
-    s->vpd[checksum_at + 1] = VPD_TAG_END;
-
-    pci_add_capability(&s->pci, PCI_CAP_ID_VPD, CAP_VPD, CAP_VPD_BYTES,
-                       &error_abort);
-    pci_set_word(s->pci.wmask + CAP_VPD + PCI_VPD_ADDR, UINT16_MAX);
-}
-
-static void init_express(PCIDevice *pci, const CxPciIdentity *identity)
-{
-    uint32_t link = identity->gen3 ? GEN3_LINK_CAP : GEN2_LINK_CAP;
-    uint8_t *cap = pci->config + CAP_EXPRESS;
-    uint8_t *writable = pci->wmask + CAP_EXPRESS;
-
-    pcie_endpoint_cap_init(pci, CAP_EXPRESS);
-    pcie_cap_deverr_init(pci);
-    pci_set_long(cap + PCI_EXP_DEVCAP,
-                 identity->gen3 ? GEN3_DEVICE_CAP : GEN2_DEVICE_CAP);
-    pci_set_word(cap + PCI_EXP_DEVCTL, PCI_EXP_DEVCTL_READRQ_512B);
-    pci_set_word(writable + PCI_EXP_DEVCTL, (uint16_t)~PCI_EXP_DEVCTL_BCR_FLR);
-    pci_set_long(cap + PCI_EXP_LNKCAP, link);
-    pci_set_word(cap + PCI_EXP_LNKSTA,
-                 link & (PCI_EXP_LNKCAP_SLS | PCI_EXP_LNKCAP_MLW));
-    pci_set_word(writable + PCI_EXP_LNKCTL,
-                 PCI_EXP_LNKCTL_ASPMC | PCI_EXP_LNKCTL_RCB |
-                 PCI_EXP_LNKCTL_CCC | PCI_EXP_LNKCTL_ES);
-
-    pcie_ari_init(pci, CAP_ARI);
-    pcie_dev_ser_num_init(pci, CAP_SERIAL, identity->serial_number);
-    if (identity->gen3) {
-        pci_set_long(cap + PCI_EXP_LNKCAP2, PCI_EXP_LNKCAP2_SLS_2_5GB |
-                     PCI_EXP_LNKCAP2_SLS_5_0GB | PCI_EXP_LNKCAP2_SLS_8_0GB);
-        pcie_cap_flr_init(pci);
-        pcie_aer_init(pci, PCI_ERR_VER, CAP_AER, PCI_ERR_SIZEOF, &error_abort);
-    }
-}
-
-static void init_power_management(PCIDevice *pci, const CxPciIdentity *identity)
-{
-    pci_pm_init(pci, CAP_PM, &error_abort);
-    pci_set_word(pci->config + CAP_PM + PCI_PM_PMC, PM_VERSION);
-    pci_set_word(pci->config + CAP_PM + PCI_PM_CTRL,
-                 identity->gen3 ? PCI_PM_CTRL_NO_SOFT_RESET : 0);
-    pci_set_word(pci->wmask + CAP_PM + PCI_PM_CTRL, PCI_PM_CTRL_STATE_MASK);
-}
-
-/* Each capability goes to the head of the list, so the last comes first. */
-static bool init_capabilities(ConnectxState *s, const CxPciIdentity *identity,
-                              Error **errp)
-{
-    MemoryRegion *bar = &s->control_bar.region;
-    PCIDevice *pci = &s->pci;
-
-    if (identity->gen3) {
-        pci_add_capability(pci, PCI_CAP_ID_VNDR, CAP_VENDOR, CAP_VENDOR_BYTES,
-                           &error_abort);
-        pci->config[CAP_VENDOR + PCI_CAP_FLAGS] = CAP_VENDOR_BYTES;
-    }
-    init_express(pci, identity);
-    if (msix_init(pci, MSIX_MAX_VECTORS, bar, CX_CONTROL_BAR, MSIX_TABLE, bar,
-                  CX_CONTROL_BAR, MSIX_PBA, CAP_MSIX, errp)) {
-        return false;
-    }
-    for (unsigned vector = 0; vector < MSIX_MAX_VECTORS; vector++) {
-        msix_vector_use(pci, vector);
-    }
-    init_vpd(s, identity);
-    init_power_management(pci, identity);
-    return true;
-}
-
-/* The table is always full size; the guest is told how much of it there is. */
-static void show_vectors(uint8_t *config, unsigned vectors)
-{
-    pci_set_word_by_mask(config + CAP_MSIX + PCI_MSIX_FLAGS,
-                         PCI_MSIX_FLAGS_QSIZE, vectors ? vectors - 1 : 0);
-    config[CAP_VPD + PCI_CAP_LIST_NEXT] = vectors ? CAP_MSIX : CAP_EXPRESS;
+    connectx_config_write(pci, s->vpd, offset, value, bytes);
 }
 
 static void init_bar(ConnectxState *s, Bar *bar, unsigned index, uint64_t bytes,
@@ -402,16 +277,6 @@ static void init_bar(ConnectxState *s, Bar *bar, unsigned index, uint64_t bytes,
                      &bar->region);
 }
 
-static void init_header(uint8_t *config, const CxPciIdentity *identity)
-{
-    pci_config_set_device_id(config, identity->device_id);
-    pci_config_set_revision(config, identity->revision);
-    pci_config_set_class(config, identity->class_code);
-    pci_config_set_interrupt_pin(config, 1);
-    pci_set_word(config + PCI_SUBSYSTEM_VENDOR_ID, VENDOR_MELLANOX);
-    pci_set_word(config + PCI_SUBSYSTEM_ID, identity->subsystem_id);
-}
-
 static void connectx_realize(PCIDevice *pci, Error **errp)
 {
     ConnectxState *s = CONNECTX(pci);
@@ -421,14 +286,13 @@ static void connectx_realize(PCIDevice *pci, Error **errp)
         error_setg(errp, "peer must be another card that has no peer yet");
         return;
     }
-    init_header(pci->config, &identity);
     init_bar(s, &s->control_bar, CX_CONTROL_BAR, CX_CONTROL_BAR_BYTES, 0);
     init_bar(s, &s->uar_bar, CX_UAR_BAR, CX_UAR_BAR_BYTES,
              PCI_BASE_ADDRESS_MEM_PREFETCH);
-    if (!init_capabilities(s, &identity, errp)) {
+    if (!connectx_config_init(pci, &s->control_bar.region, s->vpd, &identity,
+                              errp)) {
         return;
     }
-    show_vectors(pci->config, identity.vectors);
     memcpy(s->reset_config, pci->config, pci_config_size(pci));
 
     cx_card_power_on(s->card);
@@ -460,6 +324,7 @@ static void connectx_reset(DeviceState *device)
 {
     ConnectxState *s = CONNECTX(device);
 
+    s->pci.msi_trigger = send_message; /* QEMU sets its own after realize */
     cx_card_power_on(s->card);
     host_reset_config(s);
 }
@@ -486,8 +351,10 @@ static void set_property(Object *object, Visitor *visitor, const char *name,
     if (!cx_property_set(s->card, name, value, &error)) {
         error_setg(errp, "%s", error.text);
     } else if (DEVICE(s)->realized) {
-        show_vectors(s->pci.config, cx_card_identity(s->card).vectors);
-        show_vectors(s->reset_config, cx_card_identity(s->card).vectors);
+        unsigned vectors = cx_card_identity(s->card).vectors;
+
+        connectx_show_vectors(s->pci.config, vectors);
+        connectx_show_vectors(s->reset_config, vectors);
     }
 }
 

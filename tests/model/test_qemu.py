@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The QEMU device with no guest: configuration space, and what a reset does to it."""
+"""The QEMU device with no guest: configuration space, reset, and where its writes can go."""
 
+import struct
 import subprocess
 from contextlib import contextmanager
 
@@ -14,12 +15,22 @@ COMMAND, MEMORY_AND_MASTER = 0x04, 0x06
 EXPRESS, MSIX = 0x60, 0x9C
 DEVICE_CONTROL, LINK_CONTROL = EXPRESS + 0x08, EXPRESS + 0x10
 MSIX_TABLE, OWNERSHIP, RESET, SEMAPHORE = 0x7C000, 0x8069C, 0xF0010, 0xF03FC
+HCR, HCR_EVENT = 0x80680, 1 << 22
 MILLISECOND = 10**6
 
+MMCONFIG, PORT_SLOT = 0xB0000000, 4
+PORT_CONFIG, CONFIG_BEHIND_PORT = MMCONFIG | PORT_SLOT << 15, MMCONFIG | 1 << 20
+ROOT_PORT = ["-device", f"pcie-root-port,id=root,chassis=1,addr={PORT_SLOT}",
+             "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"]
+# Registers of the port, each with a value that removes or resets the card behind it
+SLOT_POWER_OFF = PORT_CONFIG + 0x54 + 0x18, 0x0700
+SECONDARY_BUS_RESET = PORT_CONFIG + 0x3C, 0x40 << 16
+MAILBOX, EQ_RING, SPARE_RAM = 0x100000, 0x101000, 0x102000
 
-def command_line(*devices):
+
+def command_line(*devices, before=()):
     return [build.qemu(), "-machine", "q35", "-accel", "qtest", "-nodefaults", "-display", "none",
-            "-qtest", "stdio", "-qtest-log", "none",
+            "-qtest", "stdio", "-qtest-log", "none", *before,
             *(word for device in devices for word in ("-device", f"connectx,{device}"))]
 
 
@@ -49,14 +60,105 @@ class Machine:
         self.config(COMMAND, MEMORY_AND_MASTER)
 
 
+class Driver:
+    """Takes a card behind a root port as far as its first interrupt."""
+
+    def __init__(self, m):
+        self.m, self.toggle, self.free_ram = m, 0, 0x1000000
+        m.ask("outl", 0xCF8, 1 << 31 | 0x60)
+        m.ask("outl", 0xCFC, MMCONFIG | 1)
+        window = BAR0 | BAR0 >> 16
+        for offset, value in (0x18, 0x010100), (0x20, window), (COMMAND, MEMORY_AND_MASTER):
+            m.ask("writel", PORT_CONFIG + offset, value)
+        self.enable()
+        m.ask("readl", BAR0 + SEMAPHORE)
+        m.ask("writel", BAR0 + RESET, 1 << 24)
+        m.ask("clock_step", 1000 * MILLISECOND)
+        self.enable()
+        self.open()
+
+    def enable(self):
+        for offset, value in (0x10, BAR0), (COMMAND, MEMORY_AND_MASTER), (MSIX, 1 << 31):
+            self.m.ask("writel", CONFIG_BEHIND_PORT + offset, value)
+
+    def put(self, address, data):
+        self.m.ask("write", address, len(data), "0x" + data.hex())
+
+    def post(self, opcode, modifier=0, value=MAILBOX, output=MAILBOX, flags=0):
+        self.toggle ^= 1 << 21
+        words = struct.pack(">QIQII", value, modifier, output, 0,
+                            1 << 23 | self.toggle | flags | opcode)
+        for index, (word,) in enumerate(struct.iter_unpack("<I", words)):
+            self.m.ask("writel", BAR0 + HCR + 4 * index, word)
+        self.m.ask("clock_step", MILLISECOND)
+
+    def status(self):
+        return self.m.ask("readl", BAR0 + HCR + 0x18) & 0xFF
+
+    def run(self, opcode, modifier=0, value=MAILBOX, mailbox=b""):
+        self.put(MAILBOX, mailbox.ljust(0x200, b"\0"))
+        self.post(opcode, modifier, value)
+        assert self.status() == 0, hex(opcode)
+
+    def lend(self, opcode, log_pages, icm=0):
+        size = 4096 << log_pages
+        address = -(-self.free_ram // size) * size
+        self.free_ram = address + size
+        self.run(opcode, 1, mailbox=struct.pack(">QQ", icm, address | log_pages))
+        return address
+
+    def open(self):
+        self.run(0x04)  # QUERY_FW
+        self.lend(0xFFF, 11)  # MAP_FA
+        self.run(0xFF6)  # RUN_FW
+        self.run(0x03)  # QUERY_DEV_CAP
+        self.run(0xFFD, value=2**32 + 2**20)  # SET_ICM_SIZE
+        self.lend(0xFFC, 12)  # MAP_ICM_AUX
+        for kind in range(4):
+            self.lend(0xFFA, 2, kind << 30)  # MAP_ICM
+        memory = self.lend(0xFFA, 8, 2**32)
+
+        # INIT_HCA: each table gets 64 KiB, and its logarithm shares a word with its base.
+        hca = bytearray(0x200)
+        tables = {0x100: 0, 0x30: 7, 0x48: 7, 0x50: 8, 0x60: 0, 0x70: 0, 0x80: 4, 0xC0: 0, 0xF0: 0}
+        for index, (offset, log) in enumerate(tables.items()):
+            struct.pack_into(">Q", hca, offset, 2**32 + (index << 16) + log)
+        hca[0], hca[0xD3], hca[0xD7], hca[0xDB], hca[0xFB], hca[0x12A] = 2, 8, 2, 3, 9, 10
+        self.run(0x07, mailbox=bytes(hca))
+
+        self.put(memory + 0x200, struct.pack(">Q", EQ_RING | 1))
+        self.run(0x13, 8, mailbox=struct.pack(">I8xI8xQ", 0x900, 4 << 24, 0x200))  # SW2HW_EQ
+        self.run(0x12, 8, value=1 << 0x0A)  # MAP_EQ
+
+    def interrupt(self, address, data, masked=False):
+        for offset, value in enumerate((address, 0, data, int(masked))):
+            self.m.ask("writel", BAR0 + MSIX_TABLE + 4 * offset, value)
+        self.post(0x31, flags=HCR_EVENT)  # NOP
+        self.m.ask("writel", BAR0 + MSIX_TABLE + 12, 0)
+
+    def assert_undisturbed(self):
+        assert self.m.ask("readw", CONFIG_BEHIND_PORT + COMMAND) == MEMORY_AND_MASTER
+        self.run(0x15, 8)  # QUERY_EQ
+
+
 @contextmanager
-def machine(properties):
-    with subprocess.Popen(command_line(f"addr={SLOT},{properties}"), text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as qemu:
+def start(arguments):
+    with subprocess.Popen(arguments, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as qemu:
         try:
             yield Machine(qemu)
         finally:
             qemu.kill()
+
+
+def machine(properties):
+    return start(command_line(f"addr={SLOT},{properties}"))
+
+
+@pytest.fixture
+def driver():
+    with start(command_line("bus=root", before=ROOT_PORT)) as m:
+        yield Driver(m)
 
 
 @pytest.mark.parametrize("card, identity, class_and_revision, vectors, chain", [
@@ -112,6 +214,28 @@ def test_function_level_reset():
         m.config(DEVICE_CONTROL, 0x8000)
         m.enable()
         assert m.ask("readl", BAR0 + OWNERSHIP) == 0
+
+
+def test_message_reaches_memory(driver):
+    driver.interrupt(SPARE_RAM, 0x1234)
+    assert driver.m.ask("readl", SPARE_RAM) == 0x1234
+
+
+@pytest.mark.parametrize("target", [SLOT_POWER_OFF, SECONDARY_BUS_RESET], ids=["unplug", "reset"])
+@pytest.mark.parametrize("masked", [False, True], ids=["at_once", "when_unmasked"])
+def test_message_reaches_no_device(driver, target, masked):
+    driver.interrupt(*target, masked)
+    driver.assert_undisturbed()
+
+    driver.m.ask("writel", *target)
+    assert driver.m.ask("readw", CONFIG_BEHIND_PORT + COMMAND) != MEMORY_AND_MASTER
+
+
+@pytest.mark.parametrize("target", [PORT_CONFIG, CONFIG_BEHIND_PORT, BAR0 + MSIX_TABLE])
+def test_dma_reaches_no_device(driver, target):
+    driver.post(0x04, output=target)  # QUERY_FW
+    assert driver.status() == 0x01
+    driver.assert_undisturbed()
 
 
 @pytest.mark.parametrize("devices, reason", [
