@@ -86,6 +86,10 @@ void cx_card_read(CxCard *card, unsigned bar, uint64_t offset, uint8_t *data,
 void cx_card_write(CxCard *card, unsigned bar, uint64_t offset,
                    const uint8_t *data, unsigned bytes);
 
+/* In place of those two, for an access that a reset has left undecoded. */
+void cx_card_note_access(CxCard *card, unsigned bar, uint64_t offset,
+                         bool write);
+
 /* Announce a configuration cycle.  False: the card does not answer it. */
 bool cx_card_config_access(CxCard *card, unsigned offset, unsigned bytes,
                            bool write);

@@ -43,6 +43,7 @@ typedef struct CxRegs {
     CxTimer reset_timer;
     uint64_t quiet_until_ns;
     bool vendor_id_polled;
+    bool was_open;  /* when the reset was asked for */
     bool was_reset; /* by the card's present user */
     bool commanded; /* since then */
 
@@ -89,6 +90,7 @@ static void write_reset(CxCard *card, uint32_t value)
     regs->state = RESET_ASKED;
     regs->quiet_until_ns = cx_now(card) + QUIET_NS;
     regs->vendor_id_polled = false;
+    regs->was_open = card->phase == CX_PHASE_OPEN;
     cx_timer_start(card, &regs->reset_timer, begin_reset,
                    card->settings.reset_delay_ms * CX_MS);
 }
@@ -97,15 +99,12 @@ static void write_reset(CxCard *card, uint32_t value)
  * Nothing may touch a card for a second after its reset (C4), except that a
  * driver may poll the vendor ID, and go on as soon as that answers (T5).
  */
-static void check_quiet(CxCard *card, const char *space, uint64_t offset)
+static bool must_be_quiet(const CxCard *card)
 {
     const CxRegs *regs = card->regs;
 
-    if (regs->state != AWAKE ||
-        (!regs->vendor_id_polled && cx_now(card) < regs->quiet_until_ns)) {
-        cx_violation(card, "C4", "access to %s 0x%" PRIx64 " during the reset",
-                     space, offset);
-    }
+    return regs->state != AWAKE ||
+           (!regs->vendor_id_polled && cx_now(card) < regs->quiet_until_ns);
 }
 
 bool cx_card_config_access(CxCard *card, unsigned offset, unsigned bytes,
@@ -116,7 +115,10 @@ bool cx_card_config_access(CxCard *card, unsigned offset, unsigned bytes,
         (regs->claimed || regs->was_reset) && !regs->commanded;
 
     if (write || offset != CONFIG_VENDOR_ID) {
-        check_quiet(card, "configuration offset", offset);
+        if (must_be_quiet(card)) {
+            cx_violation(card, "C4", "access to configuration offset 0x%x "
+                         "during the reset", offset);
+        }
     } else if (cx_now(card) < regs->quiet_until_ns) {
         regs->vendor_id_polled = true;
         cx_tolerated(card, "T5");
@@ -197,6 +199,12 @@ static bool within(uint64_t offset, uint64_t base, uint64_t bytes)
     return offset - base < bytes;
 }
 
+static bool in_error_buffer(uint64_t offset)
+{
+    return within(offset, CX_ERROR_BUFFER,
+                  sizeof(uint32_t) * CX_ERROR_BUFFER_WORDS);
+}
+
 static uint32_t read_word(CxCard *card, uint32_t offset)
 {
     uint32_t noise;
@@ -204,8 +212,7 @@ static uint32_t read_word(CxCard *card, uint32_t offset)
     if (within(offset, HCR, sizeof(uint32_t) * CX_HCR_WORDS)) {
         return cx_hcr_read(card, (offset - HCR) / 4);
     }
-    if (within(offset, CX_ERROR_BUFFER,
-               sizeof(uint32_t) * CX_ERROR_BUFFER_WORDS)) {
+    if (in_error_buffer(offset)) {
         return cx_error_buffer_read(card, (offset - CX_ERROR_BUFFER) / 4);
     }
     if (card->caps.cq_timestamps &&
@@ -267,22 +274,48 @@ static bool in_clock_page(const CxCard *card, uint64_t offset)
            offset >> CX_PAGE_SHIFT == CX_CLOCK_REGISTER >> CX_PAGE_SHIFT;
 }
 
+static bool in_clear_register(const CxCard *card, unsigned bar, uint64_t offset)
+{
+    return bar == card->caps.clear_bar &&
+           within(offset, card->caps.clear_offset, CLEAR_REGISTER_BYTES);
+}
+
+/*
+ * Applications map the clock's page, so no read there is the driver's.  mlx4
+ * resets a failed card while its queues, handlers and watchdog still run (T21).
+ */
+void cx_card_note_access(CxCard *card, unsigned bar, uint64_t offset,
+                         bool write)
+{
+    bool read_of_control = bar == CX_CONTROL_BAR && !write;
+
+    *(write ? &card->counters.mmio_writes : &card->counters.mmio_reads) += 1;
+    if (!must_be_quiet(card) ||
+        (read_of_control && in_clock_page(card, offset))) {
+        return;
+    }
+    if (card->regs->was_open &&
+        (bar == CX_UAR_BAR || in_clear_register(card, bar, offset) ||
+         (read_of_control && in_error_buffer(offset)))) {
+        cx_tolerated(card, "T21");
+    } else {
+        cx_violation(card, "C4", "%s of BAR%u at 0x%" PRIx64 " during the "
+                     "reset", write ? "write" : "read", bar, offset);
+    }
+}
+
 void cx_card_read(CxCard *card, unsigned bar, uint64_t offset, uint8_t *data,
                   unsigned bytes)
 {
-    card->counters.mmio_reads++;
+    cx_card_note_access(card, bar, offset, false);
     memset(data, 0xff, bytes);
     if (bar != CX_CONTROL_BAR) {
         return;
     }
-    /* Applications map the clock's page, so no read there is the driver's. */
-    if (in_clock_page(card, offset)) {
-        if (!whole_words(offset, bytes) ||
-            !within(offset, CX_CLOCK_REGISTER, sizeof(uint64_t))) {
-            return;
-        }
-    } else {
-        check_quiet(card, "register", offset);
+    if (in_clock_page(card, offset) &&
+        (!whole_words(offset, bytes) ||
+         !within(offset, CX_CLOCK_REGISTER, sizeof(uint64_t)))) {
+        return;
     }
     if (card->regs->state == RESETTING ||
         !check_control_access(card, offset, bytes)) {
@@ -296,7 +329,6 @@ void cx_card_read(CxCard *card, unsigned bar, uint64_t offset, uint8_t *data,
 static void write_control(CxCard *card, uint64_t offset, const uint8_t *data,
                           unsigned bytes)
 {
-    check_quiet(card, "register", offset);
     if (card->regs->state == RESETTING ||
         !check_control_access(card, offset, bytes)) {
         return;
@@ -358,9 +390,12 @@ static void write_uar(CxCard *card, uint64_t bar_offset, const uint8_t *data,
     } else if (uar < card->hca.first_uar) {
         cx_violation(card, "C27", "write at 0x%x of UAR %u, which has only EQ "
                      "doorbells", offset, uar);
-    } else if (whole && blueflame) {
+    } else if (!whole) {
+        cx_violation(card, blueflame ? "D14" : "C1", "UAR %u: a store of %u "
+                     "bytes at 0x%x", uar, bytes, offset);
+    } else if (blueflame) {
         cx_blueflame_write(card, uar, offset, data, bytes);
-    } else if (whole) {
+    } else {
         cx_doorbell_write(card, uar, offset, data, bytes);
     }
 }
@@ -368,15 +403,15 @@ static void write_uar(CxCard *card, uint64_t bar_offset, const uint8_t *data,
 void cx_card_write(CxCard *card, unsigned bar, uint64_t offset,
                    const uint8_t *data, unsigned bytes)
 {
-    card->counters.mmio_writes++;
-    if (bar == card->caps.clear_bar && whole_words(offset, bytes) &&
-        within(offset, card->caps.clear_offset, CLEAR_REGISTER_BYTES)) {
-        check_quiet(card, "register", offset);
+    cx_card_note_access(card, bar, offset, true);
+    if (in_clear_register(card, bar, offset) && whole_words(offset, bytes)) {
         write_clear(card, offset - card->caps.clear_offset, data, bytes);
     } else if (bar == CX_CONTROL_BAR) {
         write_control(card, offset, data, bytes);
     } else if (card->phase == CX_PHASE_OPEN) {
         write_uar(card, offset, data, bytes);
+    } else {
+        card->counters.dead_doorbells++;
     }
 }
 

@@ -142,15 +142,30 @@ static void host_watch_fd(void *opaque, int fd, CxFdFn *readable,
     qemu_set_fd_handler(fd, readable, writable, context);
 }
 
+static bool decodes(const ConnectxState *s)
+{
+    return pci_get_word(s->pci.config + PCI_COMMAND) & PCI_COMMAND_MEMORY;
+}
+
+/* Hidden, the table leaves its accesses to the BAR beneath. */
+static void update_msix_table(ConnectxState *s)
+{
+    memory_region_set_enabled(&s->pci.msix_table_mmio, decodes(s));
+    memory_region_set_enabled(&s->pci.msix_pba_mmio, decodes(s));
+}
+
+/*
+ * The BARs stay mapped until the guest next writes one, or the command
+ * register.  They answer nothing, but the card sees who comes too early (C4).
+ */
 static void host_reset_config(void *opaque)
 {
     ConnectxState *s = opaque;
 
     pci_set_irq(&s->pci, 0);
-    /* This write unmaps the BARs and ends bus mastering. */
-    pci_default_write_config(&s->pci, PCI_COMMAND, 0, sizeof(uint16_t));
     memcpy(s->pci.config, s->reset_config, pci_config_size(&s->pci));
     msix_reset(&s->pci);
+    update_msix_table(s);
 }
 
 static void host_log(void *opaque, const char *line)
@@ -208,7 +223,12 @@ static uint64_t bar_read(void *opaque, hwaddr offset, unsigned bytes)
     working = true;
     /* A driver that polls need not wait for the main loop to get a turn. */
     run_cards(bar->device, 1);
-    cx_card_read(bar->device->card, bar->index, offset, data, bytes);
+    if (decodes(bar->device)) {
+        cx_card_read(bar->device->card, bar->index, offset, data, bytes);
+    } else {
+        cx_card_note_access(bar->device->card, bar->index, offset, false);
+        memset(data, 0xff, sizeof(data));
+    }
     end_work(bar->device);
     return ldn_le_p(data, bytes);
 }
@@ -224,7 +244,12 @@ static void bar_write(void *opaque, hwaddr offset, uint64_t value,
     }
     working = true;
     stn_le_p(data, bytes, value);
-    cx_card_write(bar->device->card, bar->index, offset, data, bytes);
+    if (decodes(bar->device)) {
+        cx_card_write(bar->device->card, bar->index, offset, data, bytes);
+    } else {
+        run_cards(bar->device, 1); /* the reset may be due to end */
+        cx_card_note_access(bar->device->card, bar->index, offset, true);
+    }
     if (cx_card_is_prompt(bar->device->card)) {
         run_cards(bar->device, PROMPT_ROUNDS);
     }
@@ -263,6 +288,7 @@ static void config_write(PCIDevice *pci, uint32_t offset, uint32_t value,
         return;
     }
     connectx_config_write(pci, s->vpd, offset, value, bytes);
+    update_msix_table(s);
 }
 
 static void init_bar(ConnectxState *s, Bar *bar, unsigned index, uint64_t bytes,
@@ -327,6 +353,8 @@ static void connectx_reset(DeviceState *device)
     s->pci.msi_trigger = send_message; /* QEMU sets its own after realize */
     cx_card_power_on(s->card);
     host_reset_config(s);
+    /* This write unmaps the BARs. */
+    pci_default_write_config(&s->pci, PCI_COMMAND, 0, sizeof(uint16_t));
 }
 
 static void get_property(Object *object, Visitor *visitor, const char *name,

@@ -170,6 +170,31 @@ TEST(reset, short_wait_breaks_c4)
     CHECK_VIOLATIONS(rig, "C4");
 }
 
+static void ring_and_watch(Rig *rig)
+{
+    rig_read(rig, REG_SEMAPHORE);
+    write_reset(rig, 1);
+    pass_time(500 * CX_MS);
+    rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + 0x14, 0, 4);
+    rig_read(rig, ERROR_BUFFER);
+}
+
+TEST(reset, doorbell_meanwhile_breaks_c4_unless_queues_were_running)
+{
+    Rig *rig = driver_open("");
+
+    ring_and_watch(rig);
+    CHECK_VIOLATIONS(rig, "");
+    CHECK_EQ(rig_counter(rig, "tolerated.T21"), 2);
+    rig_read(rig, REG_HCR_CONTROL);
+    CHECK_VIOLATIONS(rig, "C4");
+
+    pass_time(CX_SECOND);
+    ring_and_watch(rig);
+    CHECK_VIOLATIONS(rig, "C4 C4");
+    CHECK_EQ(rig_counter(rig, "dead_doorbells"), 2);
+}
+
 TEST(reset, saving_or_restoring_the_gateway_breaks_c5)
 {
     Rig *rig = driver_new("");

@@ -164,6 +164,9 @@ TEST(sq, doorbell_belongs_to_one_uar)
     CHECK_VIOLATIONS(rig, "D11");
     rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + 0x18, 0, 4);
     CHECK_VIOLATIONS(rig, "C1");
+    rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + UAR_SEND, 0, 2);
+    rig_write(rig, CX_UAR_BAR, BLUEFLAME, 0, 1);
+    CHECK_VIOLATIONS(rig, "C1 D14");
     expect_no_cqe(qp->send_cq);
     rig_write(rig, CX_UAR_BAR, FIRST_UAR * PAGE_BYTES + 0x10, qp->number << 8,
               8);

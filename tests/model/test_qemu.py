@@ -10,7 +10,7 @@ import pytest
 from lab import build
 
 SLOT = 3
-BAR0 = 0xE0000000
+BAR0, BAR2 = 0xE0000000, 0xE0800000
 COMMAND, MEMORY_AND_MASTER = 0x04, 0x06
 EXPRESS, MSIX = 0x60, 0x9C
 DEVICE_CONTROL, LINK_CONTROL = EXPRESS + 0x08, EXPRESS + 0x10
@@ -57,6 +57,7 @@ class Machine:
 
     def enable(self):
         self.config(0x10, BAR0)
+        self.config(0x18, BAR2)
         self.config(COMMAND, MEMORY_AND_MASTER)
 
 
@@ -205,6 +206,28 @@ def test_reset_loses_configuration_space():
         assert [m.config(offset) for offset in registers] == at_power_on
         m.enable()
         assert m.ask("readl", BAR0 + MSIX_TABLE) == 0
+
+
+@pytest.mark.parametrize("address, place", [
+    (BAR0 + HCR, "BAR0 at 0x80680"),
+    (BAR0 + MSIX_TABLE, "BAR0 at 0x7c000"),
+    (BAR2 + 0x80014, "BAR2 at 0x80014"),
+])
+def test_access_during_reset_is_seen_and_lost(address, place):
+    with machine("card=cx3") as m:
+        m.enable()
+        m.ask("readl", BAR0 + SEMAPHORE)
+        m.ask("writel", BAR0 + RESET, 1 << 24)
+        m.ask("clock_step", 500 * MILLISECOND)
+        m.ask("writel", address, 0x1234)
+        assert m.ask("readl", address) == 0xFFFFFFFF
+        m.ask("clock_step", 500 * MILLISECOND)
+        m.enable()
+        assert m.ask("readl", address) != 0x1234
+        m.qemu.kill()
+        assert m.qemu.stderr.read().splitlines() == [
+            f"connectx: violation C4: card 1: {access} of {place} during the reset"
+            for access in ("write", "read")]
 
 
 def test_function_level_reset():
