@@ -38,6 +38,8 @@ typedef struct CxComponent {
     void (*reset)(CxCard *card);
     /* Free state, after any stop(). */
     void (*destroy)(CxCard *card);
+    /* cx_dma_touch() the host memory that it holds, up to the first failure. */
+    bool (*touch)(CxCard *card);
 
     const CxCommand *commands;
     const CxProperty *properties;
@@ -50,6 +52,7 @@ typedef struct CxComponent {
     X(report)                                                                  \
     X(trace)                                                                   \
     X(profile)                                                                 \
+    X(patrol)                                                                  \
     X(regs)                                                                    \
     X(command)                                                                 \
     X(hcr)                                                                     \
@@ -115,6 +118,7 @@ struct CxCard {
     struct CxTimers *timers;
     struct CxReport *report;
     struct CxTrace *trace;
+    struct CxPatrol *patrol;
     struct CxRegs *regs;
     struct CxCommands *commands;
     struct CxHcr *hcr;

@@ -242,6 +242,17 @@ CxStatus cx_command_finish(CxCard *card, CxPosted *posted)
     return status;
 }
 
+bool cx_command_touch(CxCard *card, const CxPosted *posted)
+{
+    bool has_output =
+        !posted->status && posted->command->out_bytes && posted->out_address;
+
+    return (!posted->has_input ||
+            cx_dma_touch(card, posted->cmd.in_param, "input mailbox")) &&
+           (!has_output ||
+            cx_dma_touch(card, posted->out_address, "output mailbox"));
+}
+
 CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,
                          const CxField *fields, size_t field_count)
 {

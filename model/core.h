@@ -36,6 +36,10 @@ void cx_control_destroy(CxCard *card);
 /* report.c: while @name is not NULL, violations are blamed on that command. */
 void cx_report_command(CxCard *card, const char *name, uint32_t in_mod);
 
+/* patrol.c: from its beginning until a reset, the card touches its memory. */
+void cx_patrol_begin(CxCard *card);
+void cx_patrol_now(CxCard *card); /* if it has begun */
+
 /* regs.c */
 void cx_regs_power_on(CxCard *card);
 void cx_regs_check_command(CxCard *card, bool needs_reset);
@@ -63,6 +67,7 @@ typedef struct CxPosted {
 /* Returns the injected delay, or CX_NEVER for a command that is to hang. */
 uint64_t cx_command_begin(CxCard *card, CxPosted *posted);
 CxStatus cx_command_finish(CxCard *card, CxPosted *posted);
+bool cx_command_touch(CxCard *card, const CxPosted *posted); /* mailboxes */
 void cx_command_print_counters(const CxCard *card, FILE *out);
 /* Refuses input with bits set outside @fields (C9). */
 CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,

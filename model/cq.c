@@ -223,6 +223,11 @@ static CxStatus query_cq(CxCard *card, CxCmd *cmd)
     return status;
 }
 
+static bool touch_record(const CxCq *cq)
+{
+    return cx_dma_touch(cq->card, cq->record, "a CQ's doorbell record");
+}
+
 static CxStatus hw2sw_cq(CxCard *card, CxCmd *cmd)
 {
     CxStatus status = CX_OK;
@@ -240,6 +245,7 @@ static CxStatus hw2sw_cq(CxCard *card, CxCmd *cmd)
     }
     cx_timer_expire(card, &cq->event); /* C36: read after the CQ is gone */
     describe(cq, cmd->out);
+    touch_record(cq);
     cq_free(cq);
     return CX_OK;
 }
@@ -329,6 +335,18 @@ static void stop(CxCard *card)
     }
 }
 
+static bool touch(CxCard *card)
+{
+    const CxCq *cq;
+
+    for (uint32_t i = 0; (cq = cx_object_next(card, CX_CQ, &i)); i++) {
+        if (!cx_buffer_touch(card, &cq->ring) || !touch_record(cq)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static const CxCommand commands[] = {
     { 0x16, "SW2HW_CQ", sw2hw_cq, CX_PHASE_OPEN, .in_bytes = CQC_BYTES,
       .op_mods = CX_OP_MOD(0) | CX_OP_MOD(SW2HW_PREFILLED) },
@@ -343,5 +361,6 @@ static const CxCommand commands[] = {
 
 const CxComponent cx_cq_component = {
     .stop = stop,
+    .touch = touch,
     .commands = commands,
 };

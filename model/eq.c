@@ -428,6 +428,18 @@ static void eq_stop(CxCard *card)
     card->host->set_intx(card->opaque, false);
 }
 
+static bool eq_touch(CxCard *card)
+{
+    const Eq *eq;
+
+    for (uint32_t i = 0; (eq = cx_object_next(card, CX_EQ, &i)); i++) {
+        if (!cx_buffer_touch(card, &eq->ring)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void eq_destroy(CxCard *card)
 {
     free(card->eqs);
@@ -446,5 +458,6 @@ const CxComponent cx_eq_component = {
     .create = eq_create,
     .stop = eq_stop,
     .destroy = eq_destroy,
+    .touch = eq_touch,
     .commands = commands,
 };

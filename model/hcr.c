@@ -102,6 +102,9 @@ static void execute(CxCard *card, CxTimer *timer)
     if (hcr->hung) {
         return;
     }
+    if (slot->posted.status) {
+        cx_patrol_begin(card);
+    }
     slot->in_use = false;
     if (slot->posted.by_event) {
         send_result(card, slot, status);
@@ -186,6 +189,8 @@ static void post(CxCard *card)
     if (delay_ns != CX_NEVER) {
         delay_ns += prompt ? 0 : ACCEPT_NS + cx_random(card, EXECUTE_NS);
         cx_timer_start(card, &slot->timer, execute, delay_ns);
+    } else {
+        cx_patrol_begin(card);
     }
 }
 
@@ -227,11 +232,27 @@ uint32_t cx_hcr_read(CxCard *card, unsigned word)
 void cx_hcr_hang(CxCard *card)
 {
     card->hcr->hung = true;
+    cx_patrol_begin(card);
 }
 
 bool cx_hcr_hung(const CxCard *card)
 {
     return card->hcr->hung;
+}
+
+static bool touch_slot(CxCard *card, const Slot *slot)
+{
+    return !slot->in_use || cx_command_touch(card, &slot->posted);
+}
+
+static bool hcr_touch(CxCard *card)
+{
+    bool reached = touch_slot(card, &card->hcr->polled);
+
+    for (size_t i = 0; reached && i < EVENT_SLOTS; i++) {
+        reached = touch_slot(card, &card->hcr->by_event[i]);
+    }
+    return reached;
 }
 
 static void hcr_create(CxCard *card)
@@ -263,4 +284,5 @@ const CxComponent cx_hcr_component = {
     .create = hcr_create,
     .reset = hcr_reset,
     .destroy = hcr_destroy,
+    .touch = hcr_touch,
 };

@@ -281,6 +281,19 @@ static void mpt_stop(CxCard *card)
     cx_table_clear(&card->mpts->reclaimed);
 }
 
+/* Users of fast registration may unmap before they invalidate. */
+static bool mpt_touch(CxCard *card)
+{
+    const CxMpt *mpt;
+
+    for (uint32_t i = 0; (mpt = cx_object_next(card, CX_MPT, &i)); i++) {
+        if (!mpt->mtts_held && !cx_buffer_touch(card, &mpt->buffer)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void mpt_destroy(CxCard *card)
 {
     free(card->mpts);
@@ -300,5 +313,6 @@ const CxComponent cx_mpt_component = {
     .create = mpt_create,
     .stop = mpt_stop,
     .destroy = mpt_destroy,
+    .touch = mpt_touch,
     .commands = commands,
 };

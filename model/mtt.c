@@ -20,6 +20,9 @@ enum {
 
     /* Bounds the model's own memory, at 8 bytes each. */
     MAX_ENTRIES_IN_USE = 1 << 25,
+
+    /* Enough for every page of a buffer of up to 256 KiB. */
+    TOUCHES_AT_RECLAIM = 66,
 };
 
 static bool dma_succeeded(CxCard *card, CxDmaResult result, const char *access,
@@ -55,6 +58,16 @@ bool cx_dma_write(CxCard *card, uint64_t addr, const void *data, size_t bytes,
 
     card->counters.dma_writes++;
     return dma_succeeded(card, result, "write", addr, what);
+}
+
+bool cx_dma_touch(CxCard *card, uint64_t addr, const char *what)
+{
+    uint8_t byte;
+    CxDmaResult result = card->host->dma_read(card->opaque, addr, &byte, 1);
+
+    card->counters.dma_reads++;
+    return result == CX_DMA_NOT_MASTER ||
+           dma_succeeded(card, result, "read", addr, what);
 }
 
 static CxStatus check_range(CxCard *card, uint64_t offset, uint64_t entries,
@@ -117,6 +130,33 @@ static uint64_t entry_at(const CxBuffer *buffer, uint64_t page)
 static uint64_t page_address(const CxBuffer *buffer, uint64_t page)
 {
     return entry_at(buffer, page) & ~(uint64_t)MTT_FLAG_BITS;
+}
+
+static uint64_t bus_address(const CxBuffer *buffer, uint64_t offset)
+{
+    uint64_t at = buffer->first_byte + offset;
+
+    return page_address(buffer, at >> buffer->page_shift) +
+           at % CX_BIT(buffer->page_shift);
+}
+
+/* Evenly, from the first byte to the last. */
+static bool touch(CxCard *card, const CxBuffer *buffer, uint64_t most)
+{
+    uint64_t gaps = cx_min(most - 1, buffer->bytes / CX_PAGE_BYTES + 1);
+    bool reached = true;
+
+    for (uint64_t i = 0; reached && buffer->page_count && i <= gaps; i++) {
+        reached = cx_dma_touch(
+            card, bus_address(buffer, (buffer->bytes - 1) * i / gaps),
+            buffer->what);
+    }
+    return reached;
+}
+
+bool cx_buffer_touch(CxCard *card, const CxBuffer *buffer)
+{
+    return touch(card, buffer, 2);
 }
 
 uint64_t cx_buffer_pages(const CxBuffer *buffer)
@@ -197,7 +237,7 @@ CxStatus cx_buffer_claim(CxCard *card, CxBuffer *buffer)
 static void check_untouched(CxCard *card, const CxBuffer *buffer)
 {
     size_t bytes = buffer->page_count * CX_MTT_BYTES;
-    uint8_t *now = cx_alloc(bytes), byte;
+    uint8_t *now = cx_alloc(bytes);
 
     if (cx_icm_read(card, CX_ICM_MTT, buffer->mtt_offset / CX_MTT_BYTES,
                     buffer->page_count, now) &&
@@ -206,7 +246,7 @@ static void check_untouched(CxCard *card, const CxBuffer *buffer)
                      "card owned it", buffer->what);
     }
     free(now);
-    cx_buffer_read(card, buffer, 0, &byte, sizeof(byte));
+    touch(card, buffer, TOUCHES_AT_RECLAIM);
 }
 
 void cx_buffer_release(CxCard *card, CxBuffer *buffer)
@@ -231,9 +271,8 @@ static bool transfer(CxCard *card, const CxBuffer *buffer, uint64_t offset,
         return false;
     }
     for (uint64_t done = 0, step; done < bytes; done += step) {
-        uint64_t at = buffer->first_byte + offset + done;
-        uint64_t in_page = at & (page_bytes - 1);
-        uint64_t bus = page_address(buffer, at >> buffer->page_shift) + in_page;
+        uint64_t in_page = (buffer->first_byte + offset + done) % page_bytes;
+        uint64_t bus = bus_address(buffer, offset + done);
 
         step = cx_min(bytes - done, page_bytes - in_page);
         if (to ? !cx_dma_read(card, bus, to + done, step, buffer->what)

@@ -14,6 +14,12 @@ bool cx_dma_read(CxCard *card, uint64_t addr, void *data, size_t bytes,
 bool cx_dma_write(CxCard *card, uint64_t addr, const void *data, size_t bytes,
                   const char *what);
 
+/*
+ * Reads a byte only to see that it is still mapped (C12).  False after a
+ * violation; with bus mastering off, the card can do no harm.
+ */
+bool cx_dma_touch(CxCard *card, uint64_t addr, const char *what);
+
 /* A queue's ring, or a region's memory.  All zeros is an unclaimed buffer. */
 typedef struct CxBuffer {
     /* Filled in by the caller of cx_buffer_claim() */
@@ -29,8 +35,11 @@ typedef struct CxBuffer {
 
 /* Checks the MTT entries (C26, C28, C40) and holds their ICM (C22). */
 CxStatus cx_buffer_claim(CxCard *card, CxBuffer *buffer);
-/* Checks that they did not change meanwhile (C24), and lets them go. */
+/* Checks that they are unchanged (C24) and mapped (C12), and lets them go. */
 void cx_buffer_release(CxCard *card, CxBuffer *buffer);
+
+/* cx_dma_touch() at both ends. */
+bool cx_buffer_touch(CxCard *card, const CxBuffer *buffer);
 
 /* False if the range is outside the buffer, or the transfer failed. */
 bool cx_buffer_read(CxCard *card, const CxBuffer *buffer, uint64_t offset,

@@ -257,6 +257,18 @@ uint64_t cx_pages_remove(CxCard *card, CxArea area, uint64_t first,
     return remove_pages(card, area, (Range){ first, end }, true);
 }
 
+static bool pages_touch(CxCard *card)
+{
+    for (CxArea area = 0; area < CX_AREAS; area++) {
+        CX_FOR_EACH_PAGE(page, card, area, 0, UINT64_MAX) {
+            if (!cx_dma_touch(card, page->bus_address, area_names[area])) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static void pages_create(CxCard *card)
 {
     card->pages = cx_alloc(sizeof(*card->pages));
@@ -280,4 +292,5 @@ const CxComponent cx_pages_component = {
     .create = pages_create,
     .reset = pages_reset,
     .destroy = pages_destroy,
+    .touch = pages_touch,
 };

@@ -322,6 +322,7 @@ void cx_rq_complete_in_error(CxQp *qp, CxSyndrome syndrome);
 bool cx_rq_flush(CxQp *qp, unsigned budget);
 /* Keeps looking for receives to flush, until the QP is freed (D31). */
 void cx_rq_start_polling(CxQp *qp);
+bool cx_rq_touch_record(const CxQp *qp); /* as cx_dma_touch() */
 void cx_rq_free(CxQp *qp);
 
 /* path.c */

@@ -223,6 +223,7 @@ static CxStatus to_reset(CxCard *card, CxCmd *cmd)
         cx_timer_expire(card, &qp->rq.poll); /* C36: a last-WQE event */
     }
     cx_qp_describe(qp, cmd->out + QP_MAILBOX_CONTEXT);
+    cx_rq_touch_record(qp);
     cx_qp_free(qp);
     return CX_OK;
 }
@@ -288,6 +289,18 @@ static void stop(CxCard *card)
     card->queues->special_base = 0;
 }
 
+static bool touch(CxCard *card)
+{
+    const CxQp *qp;
+
+    for (uint32_t i = 0; (qp = cx_object_next(card, CX_QP, &i)); i++) {
+        if (!cx_buffer_touch(card, &qp->buffer) || !cx_rq_touch_record(qp)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void destroy(CxCard *card)
 {
     free(card->queues);
@@ -324,5 +337,6 @@ const CxComponent cx_qp_component = {
     .create = create,
     .stop = stop,
     .destroy = destroy,
+    .touch = touch,
     .commands = commands,
 };

@@ -87,6 +87,7 @@ static void write_reset(CxCard *card, uint32_t value)
     if (card->settings.owned) {
         cx_violation(card, "C2", "reset of a card that another function owns");
     }
+    cx_patrol_now(card);
     regs->state = RESET_ASKED;
     regs->quiet_until_ns = cx_now(card) + QUIET_NS;
     regs->vendor_id_polled = false;

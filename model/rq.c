@@ -58,6 +58,13 @@ static bool has_ring(const CxQp *qp)
            (qp->transport != TRANSPORT_MLX || cx_qp_special(qp) != NOT_SPECIAL);
 }
 
+bool cx_rq_touch_record(const CxQp *qp)
+{
+    return !has_ring(qp) ||
+           cx_dma_touch(qp->card, cx_get64(qp->context, QPC_RECORD),
+                        "a receive queue's doorbell record");
+}
+
 static bool break_ring(CxQp *qp)
 {
     qp->rq.broken = true;

@@ -152,6 +152,11 @@ static CxStatus query_srq(CxCard *card, CxCmd *cmd)
     return status;
 }
 
+static bool touch_record(const CxSrq *srq)
+{
+    return cx_dma_touch(srq->card, srq->record, "an SRQ's doorbell record");
+}
+
 static CxStatus hw2sw_srq(CxCard *card, CxCmd *cmd)
 {
     CxStatus status = CX_OK;
@@ -169,6 +174,7 @@ static CxStatus hw2sw_srq(CxCard *card, CxCmd *cmd)
     } else {
         describe(srq, cmd->out);
     }
+    touch_record(srq);
     srq_free(srq);
     return CX_OK;
 }
@@ -215,6 +221,18 @@ static void stop(CxCard *card)
     }
 }
 
+static bool touch(CxCard *card)
+{
+    const CxSrq *srq;
+
+    for (uint32_t i = 0; (srq = cx_object_next(card, CX_SRQ, &i)); i++) {
+        if (!cx_buffer_touch(card, &srq->ring) || !touch_record(srq)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static const CxCommand commands[] = {
     { 0x35, "SW2HW_SRQ", sw2hw_srq, CX_PHASE_OPEN, .in_bytes = SRQC_BYTES },
     { 0x36, "HW2SW_SRQ", hw2sw_srq, CX_PHASE_OPEN, .out_bytes = SRQC_BYTES,
@@ -226,5 +244,6 @@ static const CxCommand commands[] = {
 
 const CxComponent cx_srq_component = {
     .stop = stop,
+    .touch = touch,
     .commands = commands,
 };
