@@ -7,7 +7,7 @@
 enum { MAX_TABLES = 5, IPXE_PD = 0x123456, NUMBER_BITS = 24 };
 
 /* The most that an object takes unasked.  A QP can always hold two WQEs. */
-enum { QP_COST_BYTES = 6144, OBJECT_COST_BYTES = 512 };
+enum { QP_COST_BYTES = 8192, OBJECT_COST_BYTES = 512 };
 
 typedef struct Kind {
     const char *name;

@@ -7,7 +7,8 @@
  *   qp_command.c, qp_context.c   transitions, and the fields that they take
  *   qp.c                         life, errors, deferred work, arriving packets
  *   doorbell.c, sq.c             finding and completing send WQEs
- *   send_wqe.c                   decoding them
+ *   prefetch.c                   what lies ahead of them
+ *   send_wqe.c                   decoding a WQE
  *   requester.c, retry.c         transmission; acknowledgements and retries
  *   responder.c, response.c      executing a peer's requests; answering them
  *   datagram.c, mlx.c            UD, QP0 and QP1
@@ -26,6 +27,7 @@ enum {
     QPN_MASK = 0xffffff,
     SPECIAL_PORTS = 2,
     QP_LOG_MAX_MESSAGE = 30,
+    SQ_PREFETCH_BYTES = 2048,
     /* The packets, or flushed WQEs, in one piece of deferred work. */
     QP_WORK_BUDGET = 32,
 };
@@ -33,6 +35,7 @@ enum {
 typedef struct CxQp CxQp;
 typedef struct CxReceiveWqe CxReceiveWqe;
 typedef struct CxAtomicLog CxAtomicLog;
+typedef struct CxPrefetch CxPrefetch;
 
 typedef struct CxQueues {
     uint32_t special_base; /* 0 until CONF_SPECIAL_QP */
@@ -49,16 +52,24 @@ typedef struct CxRing {
     uint32_t stride;
 } CxRing;
 
+/* The last two are W1. */
+typedef enum CxStamping {
+    STAMPS_ALWAYS,
+    STAMPS_ONCE,          /* boot firmware, which fills its ring with ones */
+    STAMPS_WHAT_WAS_USED, /* and nothing at first, as a size overflowed */
+} CxStamping;
+
 /* Indices count slots from RESET. */
 typedef struct CxSendQueue {
     CxRing ring;
     bool rung;         /* since RESET; until then the ring means nothing (W2) */
-    bool stamped_once; /* W1 */
     uint32_t seen;     /* the first slot not yet found valid */
     uint32_t copied;   /* behind seen only while memory is short */
     uint32_t reported; /* the first that software may not yet reuse */
     STAILQ_HEAD(, CxSendWqe) wqes; /* copied, and not complete */
     CxSendWqe *unstarted;          /* the first such among them */
+    CxStamping stamping;
+    CxPrefetch *prefetch; /* NULL unless a chunk was kept */
 } CxSendQueue;
 
 typedef struct CxReceiveQueue {
@@ -251,6 +262,8 @@ void cx_uar_remove_qp(CxCard *card, uint32_t index);
 void cx_uars_free(CxCard *card);
 
 /* sq.c */
+/* Reads from slot @index onwards, round the end of the ring if need be. */
+bool cx_sq_read(CxQp *qp, uint32_t index, uint8_t *data, size_t bytes);
 void cx_sq_ring(CxQp *qp);
 /* The same by BlueFlame, with the copy of the last WQE. */
 void cx_sq_ring_with(CxQp *qp, const uint8_t *copy);
@@ -261,6 +274,16 @@ void cx_sq_complete(CxQp *qp);
 /* Flushes up to @budget WQEs; true if more remain. */
 bool cx_sq_flush(CxQp *qp, unsigned budget);
 void cx_sq_free(CxQp *qp);
+
+/* prefetch.c */
+/* At the first doorbell, from the control segment of a slot never posted. */
+void cx_prefetch_learn_habit(CxQp *qp, const uint8_t *unused_slot);
+void cx_prefetch_check_stamps(CxQp *qp);
+/* Keeps the unstamped chunks of the slot that is to be valid next... */
+void cx_prefetch_next_slot(CxQp *qp);
+/* ...and compares them with its WQE, once it is. */
+void cx_prefetch_check_wqe(CxQp *qp, const uint8_t *raw, unsigned bytes);
+void cx_prefetch_free(CxQp *qp);
 
 /* send_wqe.c */
 CxSyndrome cx_send_wqe_decode(CxQp *qp, CxSendWqe *wqe);

@@ -13,7 +13,7 @@
 enum {
     RULE_NUMBERS = 100,
     LAST_T_RULE = 21,
-    LAST_W_RULE = 19,
+    LAST_W_RULE = 20,
     LINES_PER_SECOND = 20, /* for each rule, so a guest cannot flood the log */
     TEXT_BYTES = 320,
 };

@@ -10,16 +10,9 @@
 
 #include "qp.h"
 
-enum {
-    PREFETCH_BYTES = 2048,
-    HEADROOM_WITHOUT_PREFETCH = 2,
-    CTRL_OWNER_BYTES = 4,
-    CHUNK_STAMP = CX_FIELD(0x00, 30, 0),
-    CHUNK_STAMP_TOP = CX_FLAG(0x00, 31),
-};
+enum { HEADROOM_WITHOUT_PREFETCH = 2, CTRL_OWNER_BYTES = 4 };
 
-/* Reads from slot @index onwards, round the end of the ring if need be. */
-static bool read_ring(CxQp *qp, uint32_t index, uint8_t *data, size_t bytes)
+bool cx_sq_read(CxQp *qp, uint32_t index, uint8_t *data, size_t bytes)
 {
     const CxRing *ring = &qp->sq.ring;
     uint64_t size = (uint64_t)ring->slots * ring->stride;
@@ -102,10 +95,10 @@ static bool read_valid(CxQp *qp, uint32_t index, uint8_t *raw)
 {
     unsigned stride = qp->sq.ring.stride;
 
-    return read_ring(qp, index, raw, CTRL_OWNER_BYTES) &&
-           is_valid(qp, index, raw) && read_ring(qp, index, raw, stride) &&
+    return cx_sq_read(qp, index, raw, CTRL_OWNER_BYTES) &&
+           is_valid(qp, index, raw) && cx_sq_read(qp, index, raw, stride) &&
            (wqe_bytes(raw) <= stride ||
-            read_ring(qp, index + 1, raw + stride, wqe_bytes(raw) - stride));
+            cx_sq_read(qp, index + 1, raw + stride, wqe_bytes(raw) - stride));
 }
 
 static bool fetch(CxQp *qp)
@@ -118,6 +111,7 @@ static bool fetch(CxQp *qp)
         !read_valid(qp, sq->seen, raw)) {
         return false;
     }
+    cx_prefetch_check_wqe(qp, raw, wqe_bytes(raw));
     if (sq->copied == sq->seen && may_copy(qp)) {
         append(qp, raw);
     }
@@ -144,6 +138,7 @@ static void catch_up(CxQp *qp)
         } else {
             report_change(qp, sq->copied);
             sq->seen = sq->copied;
+            cx_prefetch_free(qp);
         }
     }
 }
@@ -155,7 +150,7 @@ static bool is_initialised(CxQp *qp)
     uint32_t posted = 0;
 
     for (uint32_t i = 0; i < qp->sq.ring.slots; i = cx_max(i + 1, posted)) {
-        if (!read_ring(qp, i, ctrl, sizeof(ctrl))) {
+        if (!cx_sq_read(qp, i, ctrl, sizeof(ctrl))) {
             return false;
         }
         if (!is_valid(qp, i, ctrl)) {
@@ -170,9 +165,7 @@ static bool is_initialised(CxQp *qp)
         }
         posted += wqe_slots(qp, ctrl);
     }
-    /* The mark of boot firmware that fills its ring with ones, once. */
-    qp->sq.stamped_once = !cx_qp_is_privileged(qp) &&
-                          cx_get64(ctrl, CX_BE64(0)) == UINT64_MAX;
+    cx_prefetch_learn_habit(qp, ctrl);
     return true;
 }
 
@@ -182,7 +175,7 @@ static bool has_headroom(CxQp *qp)
     uint32_t in_use = sq->seen - sq->reported;
     uint32_t headroom = cx_qpc(qp, QPC_NO_PREFETCH)
                             ? HEADROOM_WITHOUT_PREFETCH
-                            : PREFETCH_BYTES / sq->ring.stride + 1;
+                            : SQ_PREFETCH_BYTES / sq->ring.stride + 1;
 
     if (in_use + headroom > sq->ring.slots) {
         cx_violation(qp->card, "D3",
@@ -191,43 +184,6 @@ static bool has_headroom(CxQp *qp)
         return false;
     }
     return true;
-}
-
-static void report_missing_stamp(CxQp *qp, unsigned offset)
-{
-    const CxSendQueue *sq = &qp->sq;
-
-    if (sq->stamped_once || sq->ring.stride == WQE_MAX_SEND_BYTES) {
-        cx_tolerated(qp->card, "W1");
-        return;
-    }
-    cx_violation(qp->card, "D4",
-                 "QP %#x: chunk %u of slot %u, in the headroom, has no stamp",
-                 qp->qpn, offset % sq->ring.stride / WQE_CHUNK_BYTES,
-                 (sq->seen + offset / sq->ring.stride) % sq->ring.slots);
-}
-
-static void check_stamps(CxQp *qp)
-{
-    unsigned stride = qp->sq.ring.stride;
-    uint8_t ahead[PREFETCH_BYTES];
-
-    if (stride == WQE_CHUNK_BYTES || cx_qpc(qp, QPC_NO_PREFETCH) ||
-        !read_ring(qp, qp->sq.seen, ahead, sizeof(ahead))) {
-        return;
-    }
-    for (unsigned at = 0; at < sizeof(ahead); at += WQE_CHUNK_BYTES) {
-        if (at % stride == 0) {
-            continue;
-        }
-        if (cx_get(ahead + at, CHUNK_STAMP) != cx_field_max(CHUNK_STAMP)) {
-            report_missing_stamp(qp, at);
-            return;
-        }
-        if (!cx_get(ahead + at, CHUNK_STAMP_TOP)) {
-            cx_tolerated(qp->card, "W2");
-        }
-    }
 }
 
 void cx_sq_ring(CxQp *qp)
@@ -249,7 +205,7 @@ void cx_sq_ring(CxQp *qp)
         cx_tolerated(qp->card, "W16");
     }
     if (has_headroom(qp)) {
-        check_stamps(qp);
+        cx_prefetch_check_stamps(qp);
     }
     cx_qp_wake(qp);
 }
@@ -259,7 +215,7 @@ static bool ring_holds(CxQp *qp, uint32_t index, const uint8_t *raw)
     uint8_t expected[WQE_MAX_SEND_BYTES], actual[WQE_MAX_SEND_BYTES];
     unsigned bytes = wqe_bytes(raw);
 
-    if (!read_ring(qp, index, actual, bytes)) {
+    if (!cx_sq_read(qp, index, actual, bytes)) {
         return true; /* already reported */
     }
     memcpy(expected, raw, bytes);
@@ -301,15 +257,23 @@ static void trace(CxQp *qp, const CxSendWqe *wqe)
     }
 }
 
+/* D2, D5: a busy card needs no doorbell. */
+static void run_ahead(CxQp *qp)
+{
+    if (cx_sometimes(qp->card, 2) && fetch(qp)) {
+        qp->card->counters.unrung_wqes++;
+    } else {
+        cx_prefetch_next_slot(qp);
+    }
+}
+
 CxSendWqe *cx_sq_peek(CxQp *qp)
 {
     CxSendQueue *sq = &qp->sq;
     CxSendWqe *wqe;
 
-    /* D2: a busy card needs no doorbell. */
-    if (!sq->unstarted && !STAILQ_EMPTY(&sq->wqes) &&
-        cx_sometimes(qp->card, 2) && fetch(qp)) {
-        qp->card->counters.unrung_wqes++;
+    if (!sq->unstarted && !STAILQ_EMPTY(&sq->wqes)) {
+        run_ahead(qp);
     }
     wqe = cx_qp_is_sending(qp) ? sq->unstarted : NULL;
     if (wqe && wqe->kind == WORK_UNDECODED) {
@@ -373,4 +337,5 @@ void cx_sq_free(CxQp *qp)
         STAILQ_REMOVE_HEAD(&qp->sq.wqes, link);
         free_copy(qp, wqe);
     }
+    cx_prefetch_free(qp);
 }

@@ -98,15 +98,74 @@ TEST(sq, headroom_is_stamped_again)
     CHECK_VIOLATIONS(qp->node->rig, "D4");
 }
 
-TEST(sq, largest_stride_may_lack_stamps)
+static Qp *qp_of_largest_stride(void)
 {
     Qp *qp = qp_new(node_open(""), TRANSPORT_RC);
 
     cx_put(qp->context, QPC_LOG_SQ_STRIDE, 6);
     qp_ready(qp);
-    cx_put(sq_slot(qp, 1), CX_BE32(WQE_CHUNK_BYTES), 0);
+    return qp;
+}
+
+TEST(sq, largest_stride_is_stamped_too)
+{
+    Qp *qp = qp_of_largest_stride();
+
+    cx_put(sq_slot(qp, 1), CX_BE32(15 * WQE_CHUNK_BYTES), 0);
     execute(qp, wqe_new(WQE_NOP), SYNDROME_NONE);
-    CHECK_EQ(rig_counter(qp->node->rig, "tolerated.W1"), 1);
+    CHECK_VIOLATIONS(qp->node->rig, "D4");
+}
+
+TEST(sq, overflowed_size_excuses_only_chunks_never_used)
+{
+    Qp *qp = qp_of_largest_stride();
+
+    memset(qp->sq, 0, (size_t)SLOTS * WQE_MAX_SEND_BYTES);
+    for (unsigned i = 0; i < SLOTS; i++) {
+        cx_put(sq_slot(qp, i), CTRL_OWNER, 1);
+        cx_put(sq_slot(qp, i), CX_BYTE(0x07), WQE_MAX_SEND_BYTES / 16);
+    }
+    while (qp->sent < SLOTS - 1) {
+        CHECK_VIOLATIONS(qp->node->rig, "");
+        sq_write(qp, long_nop());
+        sq_ring(qp);
+        expect_cqe(qp->send_cq, SYNDROME_NONE);
+    }
+    CHECK_VIOLATIONS(qp->node->rig, "D4");
+    CHECK_EQ(rig_counter(qp->node->rig, "tolerated.W1"), SLOTS - 2);
+}
+
+/*
+ * Posts a WQE of two chunks on a busy queue, whose card looks ahead when only
+ * the bytes from @first to @end of the second are stored.
+ */
+static void post_in_two_steps(bool reread, unsigned first, unsigned end,
+                              const char *violations)
+{
+    Node *node = node_open("");
+    Qp *qp = qp_pair(node, node, TRANSPORT_RC);
+    Wqe wqe = wqe_for(qp, WQE_WRITE, 0, 8);
+
+    for (unsigned i = 0; i < 3; i++) {
+        wqe_add_pointer(&wqe, node, 0, 8);
+    }
+    cx_put(wqe.raw, CTRL_REREAD, reread);
+    post_send(qp, wqe_for(qp, WQE_WRITE, 0, 8));
+    memcpy(sq_slot(qp, 1) + WQE_CHUNK_BYTES + first,
+           wqe.raw + WQE_CHUNK_BYTES + first, end - first);
+    expect_cqe(qp->send_cq, SYNDROME_NONE);
+    execute(qp, wqe, SYNDROME_NONE);
+    execute(qp, wqe, SYNDROME_NONE);
+    CHECK_VIOLATIONS(node->rig, violations);
+}
+
+TEST(sq, first_word_of_a_chunk_is_stored_last)
+{
+    post_in_two_steps(false, 4, 32, "");   /* all but the stamp */
+    post_in_two_steps(false, 0, 32, "");   /* all of it */
+    post_in_two_steps(false, 0, 4, "D5");  /* a count before its key */
+    post_in_two_steps(false, 0, 16, "D5"); /* segments from first to last */
+    post_in_two_steps(true, 0, 4, "");
 }
 
 TEST(sq, counter_wraps_at_16_bits)
