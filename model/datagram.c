@@ -6,8 +6,6 @@
 #include "qp.h"
 
 enum {
-    LEAST_RATE = 7, /* 2.5 Gb/s: the verbs' code plus 5 */
-    MOST_RATE = 15,
     MAD_BYTES = 256,
     MAX_LSO_BYTES = 1 << 17, /* as QUERY_DEV_CAP reports */
 };
@@ -16,19 +14,17 @@ enum {
 static CxSyndrome check_vector(CxQp *qp, const uint8_t *raw)
 {
     const uint8_t *vector = raw + DATAGRAM_VECTOR;
-    unsigned rate = cx_get(vector, PATH_RATE);
 
     if (cx_get(raw, DATAGRAM_PD) != qp->user.pd ||
         (qp->card->hca.check_ud_port &&
          cx_get(raw, DATAGRAM_PORT) != cx_qp_port_number(qp)) ||
-        (cx_get(vector, PATH_HAS_GRH) &&
-         cx_get(vector, PATH_GID_INDEX) >= cx_port_gid_count(cx_qp_port(qp)))) {
+        !cx_path_has_valid_gid(cx_qp_port(qp), vector)) {
         return SYNDROME_LOCAL_OPERATION;
     }
     /* The stock provider passes on rates that are newer than the card. */
-    if (cx_qp_is_privileged(qp) && rate &&
-        (rate < LEAST_RATE || rate > MOST_RATE)) {
-        return cx_qp_bad_wqe(qp, "D33", "static rate %u", rate);
+    if (cx_qp_is_privileged(qp) && !cx_path_has_valid_rate(vector)) {
+        return cx_qp_bad_wqe(qp, "D33", "static rate %u",
+                             cx_get(vector, PATH_RATE));
     }
     return SYNDROME_NONE;
 }

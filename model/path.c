@@ -1,8 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Address paths: the headers that they give, and migration between two. */
+/* Address paths: which are valid, the headers that they give, and migration. */
 #include <string.h>
 
 #include "qp.h"
+
+enum {
+    LEAST_RATE = 7, /* 2.5 Gb/s: the verbs' code plus 5 */
+    MOST_RATE = 15,
+};
+
+bool cx_path_has_valid_rate(const uint8_t *path)
+{
+    unsigned rate = cx_get(path, PATH_RATE);
+
+    return !rate || (rate >= LEAST_RATE && rate <= MOST_RATE);
+}
+
+bool cx_path_has_valid_gid(const CxPort *port, const uint8_t *path)
+{
+    return !cx_get(path, PATH_HAS_GRH) ||
+           cx_get(path, PATH_GID_INDEX) < cx_port_gid_count(port);
+}
+
+static const CxPort *port_of(CxCard *card, const uint8_t *path)
+{
+    return cx_port_get(card, cx_get(path, PATH_PORT_INDEX) + 1);
+}
+
+CxStatus cx_path_check_pkey(CxCard *card, const uint8_t *path, bool has_port)
+{
+    unsigned count = has_port
+                         ? cx_port_pkey_count(port_of(card, path))
+                         : cx_max(cx_port_pkey_count(cx_port_get(card, 1)),
+                                  cx_port_pkey_count(cx_port_get(card, 2)));
+
+    if (cx_get(path, PATH_PKEY_INDEX) >= count) {
+        return cx_refuse(card, CX_BAD_PARAM, "C45", "P_Key index %u, of %u",
+                         cx_get(path, PATH_PKEY_INDEX), count);
+    }
+    return CX_OK;
+}
+
+CxStatus cx_path_check_address(const CxQp *qp, const uint8_t *path)
+{
+    const CxPort *port = port_of(qp->card, path);
+    unsigned rate = cx_get(path, PATH_RATE);
+
+    if (!cx_path_has_valid_gid(port, path)) {
+        return cx_refuse(qp->card, CX_BAD_PARAM, "C45", "GID index %u, of %u",
+                         cx_get(path, PATH_GID_INDEX), cx_port_gid_count(port));
+    }
+    /* mlx4 lowers an application's rate, but passes on one that is too low. */
+    if (!cx_path_has_valid_rate(path) &&
+        (rate > MOST_RATE || cx_qp_is_privileged(qp))) {
+        return cx_refuse(qp->card, CX_BAD_PARAM, "C45", "static rate %u", rate);
+    }
+    return CX_OK;
+}
 
 void cx_path_route(const CxPort *port, const uint8_t *path, IbPacket *packet)
 {

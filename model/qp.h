@@ -349,6 +349,12 @@ bool cx_rq_touch_record(const CxQp *qp); /* as cx_dma_touch() */
 void cx_rq_free(CxQp *qp);
 
 /* path.c */
+/* Of a path or a datagram's vector. */
+bool cx_path_has_valid_rate(const uint8_t *path);
+bool cx_path_has_valid_gid(const CxPort *port, const uint8_t *path);
+/* C45.  A QP has no port before RTR, so either port's table will do. */
+CxStatus cx_path_check_pkey(CxCard *card, const uint8_t *path, bool has_port);
+CxStatus cx_path_check_address(const CxQp *qp, const uint8_t *path);
 /* Fills in the LIDs and the GRH from a path or a datagram's vector. */
 void cx_path_route(const CxPort *port, const uint8_t *path, IbPacket *packet);
 IbService cx_qp_service(const CxQp *qp);

@@ -233,6 +233,8 @@ static CxStatus claim_resources(CxQp *qp)
     CxStatus status = check_transport(qp);
 
     status = status ? status : cx_pd_check(card, qp->user.pd);
+    status = status ? status : cx_path_check_pkey(
+                                   card, qp->context + QPC_PRIMARY_PATH, false);
     status = status ? status
                     : cx_cq_hold(card, cx_qpc(qp, QPC_SEND_CQN), &qp->send_cq);
     status = status ? status : cx_cq_hold(card, cx_qpc(qp, QPC_RECEIVE_CQN),
@@ -321,6 +323,14 @@ static CxStatus check_mtu(CxQp *qp, unsigned mtu)
     return CX_OK;
 }
 
+static CxStatus check_path(CxQp *qp, const uint8_t *path)
+{
+    CxStatus status = check_schedule(qp, path);
+
+    status = status ? status : cx_path_check_pkey(qp->card, path, true);
+    return status ? status : cx_path_check_address(qp, path);
+}
+
 static CxStatus check_ready_to_receive(CxQp *qp, const uint8_t *context)
 {
     CxStatus status = check_mtu(qp, cx_get(context, QPC_MTU));
@@ -328,7 +338,7 @@ static CxStatus check_ready_to_receive(CxQp *qp, const uint8_t *context)
     if (qp->srq && !cx_get(context, QPC_INVALID_CREDITS)) {
         cx_tolerated(qp->card, "T18");
     }
-    return status ? status : check_schedule(qp, context + QPC_PRIMARY_PATH);
+    return status ? status : check_path(qp, context + QPC_PRIMARY_PATH);
 }
 
 static CxStatus check_update(CxQp *qp, const uint8_t *context, uint32_t fields)
@@ -348,9 +358,14 @@ static CxStatus check_update(CxQp *qp, const uint8_t *context, uint32_t fields)
     }
     if (fields & RTR) {
         status = check_ready_to_receive(qp, context);
+    } else if (fields & QP_MASK_PRIMARY_PATH) {
+        status = check_path(qp, context + QPC_PRIMARY_PATH);
+    } else if (fields & QP_MASK_PKEY_INDEX) {
+        status = cx_path_check_pkey(card, context + QPC_PRIMARY_PATH,
+                                    qp->state != QP_INIT);
     }
     if (!status && fields & QP_MASK_ALTERNATE_PATH) {
-        status = check_schedule(qp, context + QPC_ALTERNATE_PATH);
+        status = check_path(qp, context + QPC_ALTERNATE_PATH);
     }
     return status;
 }

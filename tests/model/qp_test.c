@@ -50,6 +50,46 @@ TEST(qp, path_is_checked)
     CHECK_EQ(qp_modify(qp, OP_INIT2RTR, 0), CX_OK);
 }
 
+TEST(qp, path_stays_within_the_ports_tables_and_rates)
+{
+    static const struct {
+        CxField field;
+        uint32_t bad, good;
+    } values[] = {
+        { PATH_GID_INDEX, 128, 127 }, { PATH_PKEY_INDEX, 128, 127 },
+        { PATH_RATE, 16, 15 }, { PATH_RATE, 6, 7 },
+    };
+    const uint32_t primary =
+        QP_MASK_PRIMARY_PATH | QP_MASK_PKEY_INDEX | QP_MASK_SCHEDULE;
+    Node *node = node_open("");
+    Rig *rig = node->rig;
+
+    expect_init_refusal(node, QPC_PRIMARY(PATH_PKEY_INDEX), 128, CX_BAD_PARAM,
+                        "C45");
+    for (size_t i = 0; i < CX_ARRAY_SIZE(values); i++) {
+        CxField field = values[i].field;
+        Qp *qp = qp_new(node, TRANSPORT_RC);
+
+        CHECK_EQ(qp_init(qp), CX_OK);
+        cx_put(qp->context, QPC_PRIMARY(PATH_HAS_GRH), 1);
+        cx_put(qp->context, QPC_PRIMARY(field), values[i].bad);
+        memcpy(qp->context + QPC_ALTERNATE_PATH, qp->context + QPC_PRIMARY_PATH,
+               PATH_BYTES);
+        CHECK_REFUSED(rig, qp_modify(qp, OP_INIT2RTR, primary), CX_BAD_PARAM,
+                      "C45");
+        cx_put(qp->context, QPC_PRIMARY(field), values[i].good);
+        CHECK_EQ(qp_modify(qp, OP_INIT2RTR, primary), CX_OK);
+        CHECK_REFUSED(rig, qp_modify(qp, OP_RTR2RTS, QP_MASK_ALTERNATE_PATH),
+                      CX_BAD_PARAM, "C45");
+        CHECK_EQ(qp_modify(qp, OP_RTR2RTS, 0), CX_OK);
+        CHECK_EQ(qp_modify(qp, OP_RTS2SQD, 0), CX_OK);
+        cx_put(qp->context, QPC_PRIMARY(field), values[i].bad);
+        CHECK_REFUSED(rig, qp_modify(qp, OP_SQD2SQD, field == PATH_PKEY_INDEX
+                                         ? QP_MASK_PKEY_INDEX : primary),
+                      CX_BAD_PARAM, "C45");
+    }
+}
+
 TEST(qp, each_transition_has_one_source)
 {
     Qp *qp = qp_new(node_open(""), TRANSPORT_RC);
