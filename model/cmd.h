@@ -7,6 +7,7 @@
 #ifndef CX_CMD_H
 #define CX_CMD_H
 
+#include "field.h"
 #include "host.h"
 #include "util.h"
 
@@ -80,5 +81,9 @@ typedef struct CxCommand {
  */
 CxStatus cx_refuse(CxCard *card, CxStatus status, const char *rule,
                    const char *format, ...) CX_PRINTF(4);
+
+/* Refuses input with bits set outside @fields (C9). */
+CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,
+                         const CxField *fields, size_t field_count);
 
 #endif

@@ -69,9 +69,6 @@ uint64_t cx_command_begin(CxCard *card, CxPosted *posted);
 CxStatus cx_command_finish(CxCard *card, CxPosted *posted);
 bool cx_command_touch(CxCard *card, const CxPosted *posted); /* mailboxes */
 void cx_command_print_counters(const CxCard *card, FILE *out);
-/* Refuses input with bits set outside @fields (C9). */
-CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,
-                         const CxField *fields, size_t field_count);
 
 /* query.c */
 enum { CX_HCA_PARAMS_BYTES = 0x200 };

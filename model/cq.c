@@ -36,6 +36,19 @@ enum {
     BLOCK_BYTES = 4096,
 };
 
+static const CxField input_fields[] = {
+    CQC_TIMESTAMPS,    CQC_COLLAPSED,        CQC_IGNORE_OVERRUN, CQC_ARMING,
+    CQC_PAGE_OFFSET,   CQC_LOG_ENTRIES,      CQC_UAR,            CQC_EQN,
+    CQC_MODERATION_US, CQC_MODERATION_COUNT, CQC_LOG_PAGE,       CQC_MTT_OFFSET,
+    CQC_RECORD,
+};
+
+static CxStatus check_unused(CxCard *card, const uint8_t *context)
+{
+    return cx_check_unused(card, context, CQC_BYTES, input_fields,
+                           CX_ARRAY_SIZE(input_fields));
+}
+
 static CxStatus claim_ring(CxCard *card, const uint8_t *context,
                            CxBuffer *ring)
 {
@@ -100,6 +113,11 @@ static CxStatus check_prefill(CxCard *card, const CxBuffer *ring)
 
 static CxStatus check_handover(CxCard *card, const CxCmd *cmd)
 {
+    CxStatus status = check_unused(card, cmd->in);
+
+    if (status) {
+        return status;
+    }
     if (cmd->op_mod == SW2HW_PREFILLED && !card->caps.sw_cq_init) {
         return cx_refuse(card, CX_BAD_OPCODE, "C48",
                          "this card does not take prefilled rings");
@@ -296,7 +314,8 @@ static CxStatus modify_cq(CxCard *card, CxCmd *cmd)
     CxStatus status = CX_OK;
     CxCq *cq = cx_object_owned(card, CX_CQ, cmd->in_mod, &status);
 
-    if (!cq) {
+    status = cq ? check_unused(card, cmd->in) : status;
+    if (!cq || status) {
         return status;
     }
     switch (cmd->op_mod) {

@@ -4,11 +4,15 @@
 
 enum {
     HCA_VERSION = CX_BYTE(0x00),
+    HCA_HOST_HINTS = CX_BE32(0x0c), /* the parser's, and the cache line's */
     HCA_CHECK_UD_PORT = CX_FLAG(0x14, 0),
     HCA_BIG_ENDIAN_HOST = CX_FLAG(0x14, 1),
+    HCA_QOS = CX_FLAG(0x14, 2),
     HCA_IPOIB_CHECKSUM = CX_FLAG(0x14, 3),
     HCA_COUNTERS = CX_FLAG(0x14, 4),
     HCA_MANAGED_STEERING = CX_FLAG(0x14, 6),
+    HCA_RSS_FRAGMENTS = CX_FLAG(0x14, 13),
+    HCA_CABLE_EVENTS = CX_FLAG(0x18, 31),
     HCA_QPC_BASE = CX_FIELD(0x30, 63, 5),
     HCA_LOG_QPS = CX_FIELD(0x34, 4, 0),
     HCA_SRQC_BASE = CX_FIELD(0x48, 63, 5),
@@ -29,12 +33,16 @@ enum {
     HCA_MCG_AT = 0xc0,
     HCA_DMPT_BASE = CX_BE64(0xf0),
     HCA_WINDOWS = CX_FLAG(0xf8, 31),
+    HCA_PAGE_FAULT_TIMEOUT = CX_FIELD(0xf8, 12, 8),
     HCA_LOG_MPTS = CX_FIELD(0xf8, 5, 0),
     HCA_MTT_BASE = CX_BE64(0x100),
     HCA_CMPT_BASE = CX_BE64(0x108),
     HCA_LOG_UARS = CX_FIELD(0x128, 11, 8),
     HCA_LOG_UAR_PAGES = CX_FIELD(0x128, 7, 0),
+    HCA_DRIVER_NAME_AT = 0x140, /* 64 bytes */
     HCA_MANAGED_MCG_AT = 0x1d0,
+    HCA_MANAGED_A0_MODE = CX_FIELD(0x1e8, 31, 30),
+    HCA_MANAGED_HASHING = CX_BE64(0x1f0),
 
     /* At either place */
     MCG_BASE = CX_BE64(0x00),
@@ -67,6 +75,28 @@ static const CxField table_fields[CX_ICM_TABLES][2] = {
     [CX_ICM_CMPT] = { HCA_CMPT_BASE, CX_BE16(0x8e) },
     [CX_ICM_MTT] = { HCA_MTT_BASE, CX_BE16(0x90) },
     [CX_ICM_DMPT] = { HCA_DMPT_BASE, CX_BE16(0x92) },
+};
+
+#define MCG_FIELDS(at)                                                         \
+    CX_FIELD(at, 0, 0) + MCG_BASE, CX_FIELD(at, 0, 0) + MCG_LOG_ENTRY_BYTES,   \
+    CX_FIELD(at, 0, 0) + MCG_LOG_ENTRIES
+#define NAME_FIELDS(at)                                                        \
+    CX_BE64(at), CX_BE64((at) + 8), CX_BE64((at) + 16), CX_BE64((at) + 24)
+
+static const CxField input_fields[] = {
+    HCA_VERSION, HCA_HOST_HINTS, HCA_CHECK_UD_PORT, HCA_BIG_ENDIAN_HOST,
+    HCA_QOS, HCA_IPOIB_CHECKSUM, HCA_COUNTERS, HCA_MANAGED_STEERING,
+    HCA_RSS_FRAGMENTS, HCA_CABLE_EVENTS,
+    HCA_QPC_BASE, HCA_LOG_QPS, HCA_SRQC_BASE, HCA_LOG_SRQS, HCA_CQC_BASE,
+    HCA_LOG_CQS, HCA_64_BYTE_CQE, HCA_64_BYTE_EQE, HCA_EQE_STRIDE,
+    HCA_CQE_STRIDE, HCA_ALTC_BASE, HCA_AUXC_BASE, HCA_EQC_BASE, HCA_LOG_EQS,
+    HCA_SYSTEM_EQS, HCA_RDMARC_BASE, HCA_LOG_RDMARC_PER_QP,
+    MCG_FIELDS(HCA_MCG_AT), CX_FIELD(HCA_MCG_AT, 0, 0) + MCG_LOG_HASH_ENTRIES,
+    CX_FIELD(HCA_MCG_AT, 0, 0) + MCG_B0_STEERING,
+    HCA_DMPT_BASE, HCA_WINDOWS, HCA_PAGE_FAULT_TIMEOUT, HCA_LOG_MPTS,
+    HCA_MTT_BASE, HCA_CMPT_BASE, HCA_LOG_UARS, HCA_LOG_UAR_PAGES,
+    NAME_FIELDS(HCA_DRIVER_NAME_AT), NAME_FIELDS(HCA_DRIVER_NAME_AT + 32),
+    MCG_FIELDS(HCA_MANAGED_MCG_AT), HCA_MANAGED_A0_MODE, HCA_MANAGED_HASHING,
 };
 
 static CxStatus check_options(CxCard *card, const uint8_t *in)
@@ -108,7 +138,8 @@ static CxStatus check_options(CxCard *card, const uint8_t *in)
                              "the card does not offer %s", options[i].name);
         }
     }
-    return CX_OK;
+    return cx_check_unused(card, in, CX_HCA_PARAMS_BYTES, input_fields,
+                           CX_ARRAY_SIZE(input_fields));
 }
 
 static void entry_format(bool wide, unsigned stride, unsigned *bytes,

@@ -10,11 +10,13 @@
 enum {
     ICM_PAGES_PER_AUX_PAGE = 507, /* 504 to 510 in real cards' logs */
     PLANNED_EQS = 128,            /* the most that mlx4 leaves room for (T1) */
+    MOST_ENTRY_BYTES = 64,        /* in a table that the host writes */
 };
 
 typedef struct CxIcm {
     uint64_t bytes, aux_pages;
     CxIcmPlace places[CX_ICM_TABLES];
+    uint8_t firmware_entry[MOST_ENTRY_BYTES]; /* in each reserved one */
     char abandoned[64]; /* what CLOSE_HCA found alive, if anything */
 } CxIcm;
 
@@ -264,6 +266,41 @@ static bool make_opaque(CxCard *card, uint64_t first, uint64_t end)
     return true;
 }
 
+/* The host shares these two tables with the firmware, which has their start. */
+static const CxIcmTable shared_tables[] = { CX_ICM_MTT, CX_ICM_DMPT };
+
+static uint32_t reserved_entries(const CxCard *card, CxIcmTable table)
+{
+    return table == CX_ICM_MTT ? card->caps.reserved_mtts
+                               : card->caps.reserved[CX_MPT];
+}
+
+static void fill_reserved(CxCard *card, CxIcmTable table)
+{
+    for (uint32_t i = 0; i < reserved_entries(card, table); i++) {
+        if (!cx_icm_write(card, table, i, 1, card->icm->firmware_entry)) {
+            return;
+        }
+    }
+}
+
+static void verify_reserved(CxCard *card, CxIcmTable table)
+{
+    uint8_t found[MOST_ENTRY_BYTES];
+
+    for (uint32_t i = 0; i < reserved_entries(card, table); i++) {
+        if (!cx_icm_read(card, table, i, 1, found)) {
+            return;
+        }
+        if (memcmp(found, card->icm->firmware_entry,
+                   card->icm->places[table].entry_bytes) != 0) {
+            cx_violation(card, "C23", "the host wrote to reserved %s entry %u",
+                         table_names[table], i);
+            return;
+        }
+    }
+}
+
 static CxStatus set_icm_size(CxCard *card, CxCmd *cmd)
 {
     CxStatus status = cx_query_check_caps_known(card);
@@ -428,6 +465,9 @@ void cx_icm_close(CxCard *card)
                      "%s 0x%x", cx_kind_name(kind), number);
         }
     }
+    for (size_t i = 0; i < CX_ARRAY_SIZE(shared_tables); i++) {
+        verify_reserved(card, shared_tables[i]);
+    }
     cx_card_stop(card);
 }
 
@@ -439,6 +479,10 @@ static void icm_create(CxCard *card)
 static void icm_start(CxCard *card)
 {
     make_opaque(card, 0, UINT64_MAX);
+    cx_junk(card, card->icm->firmware_entry, MOST_ENTRY_BYTES);
+    for (size_t i = 0; i < CX_ARRAY_SIZE(shared_tables); i++) {
+        fill_reserved(card, shared_tables[i]);
+    }
 }
 
 static void icm_reset(CxCard *card)

@@ -57,6 +57,18 @@ static const Transition transitions[] = {
                      IN_INIT | IN_RTS | OF_RESPONDER | OF_REQUESTER, 0 },
 };
 
+/*
+ * What neither mlx4 nor the vendor's layout names.  Gaps beside a value that
+ * an application gives are left out, since mlx4 lets such values spill.
+ */
+static const CxField reserved_fields[] = {
+    CX_FIELD(0x00, 27, 20), CX_FIELD(0x00, 15, 14), CX_FIELD(0x00, 10, 0),
+    CX_FIELD(0x04, 31, 24), CX_FLAG(0x08, 5),       CX_FIELD(0x08, 3, 0),
+    CX_FIELD(0x0c, 31, 24), CX_BE32(0x74),          CX_FIELD(0x7c, 31, 24),
+    CX_FIELD(0x80, 47, 0),  CX_FIELD(0x9c, 31, 24), CX_BE32(0xb8),
+    CX_BE64(0xe0),          CX_BE64(0xe8),          CX_BE64(0xf0),
+};
+
 static const char *const state_names[] = {
     "RESET", "INIT", "RTR", "RTS", "SQER", "SQD", "ERR", "SQD, draining",
 };
@@ -92,7 +104,19 @@ static CxStatus check_state(CxQp *qp, CxQpState from)
                      state_names[qp->state]);
 }
 
-static CxStatus check_mask(CxCard *card, const CxCmd *cmd, uint32_t *fields)
+static CxStatus check_reserved(CxCard *card, const uint8_t *context)
+{
+    for (size_t i = 0; i < CX_ARRAY_SIZE(reserved_fields); i++) {
+        if (cx_get64(context, reserved_fields[i])) {
+            return cx_refuse(card, CX_BAD_PARAM, "C9", "unused bits are set at "
+                             "%#x of the context",
+                             cx_field_offset(reserved_fields[i]));
+        }
+    }
+    return CX_OK;
+}
+
+static CxStatus check_input(CxCard *card, const CxCmd *cmd, uint32_t *fields)
 {
     const Transition *transition = &transitions[cmd->opcode];
     uint32_t mask = cx_get(cmd->in, QP_MAILBOX_MASK);
@@ -107,7 +131,7 @@ static CxStatus check_mask(CxCard *card, const CxCmd *cmd, uint32_t *fields)
                          "no driver sends mask bits %#x with this transition",
                          mask & ~transition->mask);
     }
-    return CX_OK;
+    return check_reserved(card, cmd->in + QP_MAILBOX_CONTEXT);
 }
 
 static CxStatus rst2init(CxCard *card, CxCmd *cmd)
@@ -115,7 +139,7 @@ static CxStatus rst2init(CxCard *card, CxCmd *cmd)
     uint32_t qpn = cmd->in_mod & QPN_MASK;
     CxQp *qp = cx_object_find(card, CX_QP, qpn);
     uint32_t fields;
-    CxStatus status = check_mask(card, cmd, &fields);
+    CxStatus status = check_input(card, cmd, &fields);
 
     if (status) {
         return status;
@@ -157,7 +181,7 @@ static CxStatus modify(CxCard *card, CxCmd *cmd)
     if (!qp) {
         return status;
     }
-    status = check_mask(card, cmd, &fields);
+    status = check_input(card, cmd, &fields);
     status = status ? status : check_state(qp, transition->from);
     status = status ? status
                     : cx_qp_update(qp, cmd->in + QP_MAILBOX_CONTEXT, fields);

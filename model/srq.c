@@ -27,12 +27,23 @@ enum {
     HW2SW_NO_OUTPUT = 1,
 };
 
+static const CxField input_fields[] = {
+    SRQC_LOG_SLOTS,   SRQC_SRQN, SRQC_LOG_STRIDE, SRQC_XRC_DOMAIN,
+    SRQC_PAGE_OFFSET, SRQC_CQN,  SRQC_LOG_PAGE,   SRQC_MTT_OFFSET,
+    SRQC_PD,          SRQC_RECORD,
+};
+
 static CxStatus check_context(CxCard *card, uint32_t srqn,
                               const uint8_t *context)
 {
     unsigned stride = WQE_UNIT_BYTES << cx_get(context, SRQC_LOG_STRIDE);
     unsigned log_slots = cx_get(context, SRQC_LOG_SLOTS);
+    CxStatus status = cx_check_unused(card, context, SRQC_BYTES, input_fields,
+                                      CX_ARRAY_SIZE(input_fields));
 
+    if (status) {
+        return status;
+    }
     if (cx_get(context, SRQC_SRQN) != srqn) {
         return cx_refuse(card, CX_BAD_PARAM, "C28", "the context names SRQ %#x",
                          cx_get(context, SRQC_SRQN));

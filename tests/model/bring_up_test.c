@@ -174,7 +174,7 @@ TEST(bring_up, freeing_before_unmapping_breaks_c12)
     dma_free(rig->driver->tables[TABLE_MTT], TABLE_BYTES);
     dma_free(rig->driver->aux_area, PAGE_BYTES);
     driver_close(rig);
-    CHECK_VIOLATIONS(rig, "C12 C12");
+    CHECK_VIOLATIONS(rig, "C12 C12 C12");
 }
 
 TEST(bring_up, leaving_the_firmware_running_breaks_c17)
@@ -282,6 +282,26 @@ TEST(bring_up, writing_to_opaque_memory_breaks_c23)
     rig->driver->fw_area[FW_BYTES - 1] ^= 1;
     driver_close(rig);
     CHECK_VIOLATIONS(rig, "C23 C23 C23");
+}
+
+TEST(bring_up, writing_to_a_reserved_entry_breaks_c23)
+{
+    Rig *rig = driver_open("");
+
+    memset(rig->driver->tables[TABLE_MTT] + 8 * 63, 0, 8);
+    memset(rig->driver->tables[TABLE_DMPT] + 64 * (FIRST_MPT - 1), 0, 64);
+    driver_close(rig);
+    CHECK_VIOLATIONS(rig, "C23 C23");
+}
+
+TEST(bring_up, unused_parameters_break_c9)
+{
+    Rig *rig = driver_prepare("");
+
+    CHECK_REFUSED(rig, init_hca_with(rig, CX_FLAG(0x14, 5), 1), CX_BAD_PARAM,
+                  "C9");
+    CHECK_REFUSED(rig, init_hca_with(rig, CX_BYTE(0x1ff), 1), CX_BAD_PARAM,
+                  "C9");
 }
 
 TEST(bring_up, system_eqs_are_limited_by_query_func)

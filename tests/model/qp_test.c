@@ -38,6 +38,30 @@ TEST(qp, handover_is_checked)
     expect_init_refusal(node, QPC_UAR, 0, CX_BAD_RESOURCE, "C27");
 }
 
+TEST(qp, unused_fields_of_any_queue_break_c9)
+{
+    Node *node = node_open("");
+    Rig *rig = node->rig;
+    uint8_t *in = rig->driver->in;
+    uint32_t number;
+
+    expect_init_refusal(node, CX_FLAG(0x00, 0), 1, CX_BAD_PARAM, "C9");
+    expect_init_refusal(node, CX_BYTE(0xf7), 1, CX_BAD_PARAM, "C9");
+
+    number = cq_describe(node, 4)->number;
+    in[0x04] = 1;
+    CHECK_REFUSED(rig, command(rig, OP_SW2HW_CQ, 0, number), CX_BAD_PARAM,
+                  "C9");
+    number = cq_create(node, 4)->number;
+    in[0x30] = 1;
+    CHECK_REFUSED(rig, command(rig, OP_MODIFY_CQ, 1, number), CX_BAD_PARAM,
+                  "C9");
+    number = srq_describe(node)->number;
+    in[0x0c] = 1;
+    CHECK_REFUSED(rig, command(rig, OP_SW2HW_SRQ, 0, number), CX_BAD_PARAM,
+                  "C9");
+}
+
 TEST(qp, path_is_checked)
 {
     Qp *qp = qp_new(node_open(""), TRANSPORT_RC);
