@@ -48,7 +48,7 @@ typedef struct CxCmd {
     uint8_t op_mod;
     uint32_t in_mod;
     uint64_t in_param;  /* the immediate input, or the mailbox's address */
-    uint64_t out_param; /* the handler's immediate output */
+    uint64_t out_param; /* the handler's immediate output; else junk */
     const uint8_t *in;  /* CX_MAILBOX_BYTES; zeros past in_bytes */
     uint8_t *out;       /* CX_MAILBOX_BYTES of zeros, to fill in */
     size_t out_bytes;   /* as in the table; set 0 if a modifier waives it */

@@ -231,6 +231,7 @@ CxStatus cx_command_finish(CxCard *card, CxPosted *posted)
 
     posted->cmd.in = in;
     posted->cmd.out = out;
+    cx_junk(card, &posted->cmd.out_param, sizeof(posted->cmd.out_param));
     if (!status) {
         cx_report_command(card, command_name(posted), posted->cmd.in_mod);
         status = run(card, posted, in);

@@ -77,6 +77,9 @@ bool cx_query_fw_asked(const CxCard *card);
 /* Has the driver read the capabilities that it sizes ICM by (C13, T8)? */
 CxStatus cx_query_check_caps_known(CxCard *card);
 
+/* hca.c: only the fields that INIT_HCA defines. */
+void cx_hca_copy_params(uint8_t *to, const uint8_t *from);
+
 /* health.c */
 uint32_t cx_error_buffer_read(const CxCard *card, unsigned word);
 

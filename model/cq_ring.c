@@ -67,9 +67,7 @@ void cx_cq_fail(CxCq *cq, CxCqStatus status)
         return;
     }
     cq->status = status;
-    cx_junk(cq->card, eqe, sizeof(eqe));
-    cx_put(eqe, CX_EQE_TYPE, CX_EVENT_CQ_ERROR);
-    cx_put(eqe, CX_EQE_SUBTYPE, 0);
+    cx_event_init(cq->card, eqe, CX_EVENT_CQ_ERROR, 0);
     cx_put(eqe, CX_EQE_NUMBER, cq->cqn);
     cx_put(eqe, CX_EQE_CQ_SYNDROME,
            status == CQ_OVERRUN ? EVENT_SYNDROME_OVERRUN

@@ -19,9 +19,6 @@ enum {
     EQC_CONSUMER = CX_FIELD(0x28, 23, 0),
     EQC_PRODUCER = CX_FIELD(0x2c, 23, 0),
 
-    EQE_DATA_AT = 0x04,
-    EQE_DATA_BYTES = 24,
-
     STATE_ARMED = 0x9,
     STATE_FIRED = 0xa,
     STATE_ALWAYS_ARMED = 0xb,
@@ -116,6 +113,7 @@ static bool write_entry(CxCard *card, const Eq *eq, const uint8_t *eqe)
     uint8_t owner = (eq->producer >> eq->log_entries) % 2 ? OWNER_BIT : 0;
     uint8_t entry[MAX_ENTRY_BYTES];
 
+    owner |= eqe[CX_EQE_BYTES - 1] & ~OWNER_BIT;
     cx_junk(card, entry, card->hca.eqe_offset);
     memcpy(entry + card->hca.eqe_offset, eqe, CX_EQE_BYTES);
     return cx_buffer_write(card, &eq->ring, at, entry, owner_at) &&
@@ -152,6 +150,16 @@ bool cx_event_mapped(const CxCard *card, CxEventType type)
     return mapped_eq(card, type);
 }
 
+/* A real card's first word has zeros beside the type and the subtype. */
+void cx_event_init(CxCard *card, uint8_t eqe[CX_EQE_BYTES], unsigned type,
+                   unsigned subtype)
+{
+    memset(eqe, 0, CX_EQE_DATA_AT);
+    cx_junk(card, eqe + CX_EQE_DATA_AT, CX_EQE_BYTES - CX_EQE_DATA_AT);
+    cx_put(eqe, CX_EQE_TYPE, type);
+    cx_put(eqe, CX_EQE_SUBTYPE, subtype);
+}
+
 void cx_event_raise(CxCard *card, const uint8_t eqe[CX_EQE_BYTES])
 {
     post(card, mapped_eq(card, cx_get(eqe, CX_EQE_TYPE)), eqe);
@@ -167,10 +175,9 @@ void cx_event_inject(CxCard *card, const uint8_t *eqe)
 
 static void post_number(CxCard *card, Eq *eq, CxEventType type, uint32_t number)
 {
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
 
-    cx_junk(card, eqe + EQE_DATA_AT, EQE_DATA_BYTES);
-    cx_put(eqe, CX_EQE_TYPE, type);
+    cx_event_init(card, eqe, type, 0);
     cx_put(eqe, CX_EQE_NUMBER, number);
     post(card, eq, eqe);
 }
@@ -349,9 +356,11 @@ static CxStatus sw2hw_eq(CxCard *card, CxCmd *cmd)
     return status;
 }
 
-static void describe(const Eq *eq, uint8_t *context)
+static void describe(CxCard *card, const Eq *eq, uint8_t *context)
 {
-    memcpy(context, eq->context, EQC_BYTES);
+    cx_junk(card, context, EQC_BYTES);
+    cx_copy_fields(context, eq->context, input_fields,
+                   CX_ARRAY_SIZE(input_fields));
     cx_put(context, EQC_STATUS, eq->failed ? STATUS_WRITE_FAILED : 0);
     cx_put(context, EQC_STATE, eq->state);
     cx_put(context, EQC_CONSUMER, eq->consumer);
@@ -373,7 +382,7 @@ static CxStatus hw2sw_eq(CxCard *card, CxCmd *cmd)
     if (unmap_types(card, eq, UINT64_MAX)) {
         cx_violation(card, "C34", "events are still mapped to the EQ");
     }
-    describe(eq, cmd->out);
+    describe(card, eq, cmd->out);
     if (cmd->op_mod == NO_OUTPUT) {
         cmd->out_bytes = 0;
     }
@@ -387,7 +396,7 @@ static CxStatus query_eq(CxCard *card, CxCmd *cmd)
     const Eq *eq = cx_object_owned(card, CX_EQ, cmd->in_mod, &status);
 
     if (eq) {
-        describe(eq, cmd->out);
+        describe(card, eq, cmd->out);
     }
     return status;
 }

@@ -33,12 +33,16 @@ enum {
 
     CX_EQE_TYPE = CX_BYTE(0x01),
     CX_EQE_SUBTYPE = CX_BYTE(0x03),
+    CX_EQE_DATA_AT = 0x04,
     CX_EQE_NUMBER = CX_FIELD(0x04, 23, 0),    /* of a QP, SRQ or CQ */
     CX_EQE_MANAGED_PORT = CX_BYTE(0x07),      /* management and cable events */
     CX_EQE_CQ_SYNDROME = CX_BYTE(0x0f),
     CX_EQE_CHANGED_PORT = CX_FIELD(0x0c, 31, 28),
 };
 
+/* Starts an entry in which every field that is not set later holds noise. */
+void cx_event_init(CxCard *card, uint8_t eqe[CX_EQE_BYTES], unsigned type,
+                   unsigned subtype);
 /* To the EQ that MAP_EQ chose for the entry's type, or nowhere (C34). */
 void cx_event_raise(CxCard *card, const uint8_t eqe[CX_EQE_BYTES]);
 /* The same, for an event that holds only an object's number (C36). */

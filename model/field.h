@@ -17,6 +17,7 @@
 #ifndef CX_FIELD_H
 #define CX_FIELD_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define CX_FIELD(offset, top, bottom) ((offset) << 12 | (top) << 6 | (bottom))
@@ -100,6 +101,14 @@ static inline void cx_put(void *layout, CxField field, uint64_t value)
 
     cx_store_be(word, bytes, (cx_load_be(word, bytes) & ~mask) |
                              (value << cx_field_bottom(field) & mask));
+}
+
+static inline void cx_copy_fields(void *to, const void *from,
+                                  const CxField *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        cx_put(to, fields[i], cx_get64(from, fields[i]));
+    }
 }
 
 #endif

@@ -33,6 +33,8 @@ enum {
     DEVICE_UPDATE_ROCE_PORT = CX_FLAG(0x00, 3),
     DEVICE_VXLAN_PORT = CX_BE16(0x10),
     DEVICE_ROCE_PORT = CX_BE16(0x16),
+    DEVICE_ROCE_FLAGS = CX_BE64(0x14), /* around that port */
+    DEVICE_CHECKSUM_MODES = CX_BYTE(0x83),
 };
 
 #define HEARTBEAT_NS (500 * CX_MS)
@@ -160,13 +162,16 @@ static CxStatus mod_stat_cfg(CxCard *card, CxCmd *cmd)
 
 static CxStatus config_dev(CxCard *card, CxCmd *cmd)
 {
+    static const CxField defined[] = { DEVICE_VXLAN_PORT, DEVICE_ROCE_FLAGS,
+                                       DEVICE_CHECKSUM_MODES };
     uint8_t *config = card->firmware->device_config;
 
     if (!card->caps.config_dev) {
         return cx_refuse(card, CX_BAD_OPCODE, "U2", "not on this card");
     }
     if (cmd->op_mod == DEVICE_QUERY) {
-        memcpy(cmd->out, config, DEVICE_CONFIG_BYTES);
+        cx_junk(card, cmd->out, DEVICE_CONFIG_BYTES);
+        cx_copy_fields(cmd->out, config, defined, CX_ARRAY_SIZE(defined));
         return CX_OK;
     }
     if (cx_get(cmd->in, DEVICE_UPDATE_VXLAN_PORT)) {

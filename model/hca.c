@@ -99,6 +99,11 @@ static const CxField input_fields[] = {
     MCG_FIELDS(HCA_MANAGED_MCG_AT), HCA_MANAGED_A0_MODE, HCA_MANAGED_HASHING,
 };
 
+void cx_hca_copy_params(uint8_t *to, const uint8_t *from)
+{
+    cx_copy_fields(to, from, input_fields, CX_ARRAY_SIZE(input_fields));
+}
+
 static CxStatus check_options(CxCard *card, const uint8_t *in)
 {
     const uint64_t b0 = CX_CAP_UC_STEERING | CX_CAP_MC_STEERING;

@@ -24,10 +24,11 @@ enum {
     CONTROL_WORD = CX_HCR_WORDS - 1,
     IDLE_CONTROL = 0x26451463, /* as real cards show it after reset */
 
-    EQE_OPCODE = CX_FIELD(0x04, 27, 16),
+    /* Whole words: a real card has zeros around these. */
+    EQE_OPCODE = CX_FIELD(0x04, 31, 16),
     EQE_TOKEN = CX_FIELD(0x04, 15, 0),
     EQE_IN_MOD = CX_BE32(0x08),
-    EQE_STATUS = CX_BYTE(0x0f),
+    EQE_STATUS = CX_BE32(0x0c),
     EQE_OUT_PARAM = CX_BE64(0x10),
 
     EVENT_SLOTS = 1 << CX_LOG_MAX_COMMANDS,
@@ -73,14 +74,14 @@ static void accept_command(CxCard *card, CxTimer *timer)
 static void send_result(CxCard *card, const Slot *slot, CxStatus status)
 {
     const CxCmd *cmd = &slot->posted.cmd;
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
 
     if (!cx_event_mapped(card, CX_EVENT_COMMAND)) {
         cx_violation(card, "C8", "command 0x%x has no EQ left to complete on",
                      cmd->opcode);
         return;
     }
-    cx_put(eqe, CX_EQE_TYPE, CX_EVENT_COMMAND);
+    cx_event_init(card, eqe, CX_EVENT_COMMAND, 0);
     cx_put(eqe, EQE_OPCODE, cmd->opcode);
     cx_put(eqe, EQE_TOKEN, slot->token);
     cx_put(eqe, EQE_IN_MOD, cmd->in_mod);

@@ -18,8 +18,10 @@ enum {
     REQUEST_BYTES = 0x100,
     REQUEST_FETCH = 0,
     REQUEST_ACKNOWLEDGE = 1,
+    REQUEST_MODIFIER = CX_BE32(0x08),
     REQUEST_TOKEN = CX_BE16(0x14),
     REQUEST_TYPE = CX_FIELD(0x18, 11, 0),
+    REQUEST_MEMBERS = CX_BE32(0x24), /* of a multicast entry at 0x20 */
     REQUEST_ADD_TO_GROUP = 0x26,
 
     CQ_OVERRUN = 1,
@@ -70,7 +72,7 @@ static bool raise_injected(CxCard *card, const uint8_t *eqe, CxError *error)
 
 static bool inject_event(CxCard *card, char **args, CxError *error)
 {
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
     uint64_t type, subtype, number;
 
     if (!cx_parse_number(args[0], "TYPE", 0, UINT8_MAX, &type, error) ||
@@ -79,8 +81,12 @@ static bool inject_event(CxCard *card, char **args, CxError *error)
                          &number, error)) {
         return false;
     }
-    cx_put(eqe, CX_EQE_TYPE, type);
-    cx_put(eqe, CX_EQE_SUBTYPE, subtype);
+    cx_event_init(card, eqe, type, subtype);
+    if (type == CX_EVENT_COMMAND || type == CX_EVENT_WARNING ||
+        type == CX_EVENT_PORT_MANAGEMENT) {
+        /* These define more than the fault can give. */
+        memset(eqe + CX_EQE_DATA_AT, 0, CX_EQE_BYTES - CX_EQE_DATA_AT);
+    }
     cx_put(eqe, type == CX_EVENT_PORT_CHANGE ? CX_EQE_CHANGED_PORT
                                              : CX_EQE_NUMBER, number);
     if (type == CX_EVENT_CQ_ERROR) {
@@ -92,14 +98,14 @@ static bool inject_event(CxCard *card, char **args, CxError *error)
 
 static bool inject_temperature(CxCard *card, char **args, CxError *error)
 {
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
     uint64_t celsius = THRESHOLD_CELSIUS + 5;
 
     if (args[0] &&
         !cx_parse_number(args[0], "CELSIUS", 0, UINT16_MAX, &celsius, error)) {
         return false;
     }
-    cx_put(eqe, CX_EQE_TYPE, CX_EVENT_WARNING);
+    cx_event_init(card, eqe, CX_EVENT_WARNING, 0);
     cx_put(eqe, WARNING_CELSIUS, celsius);
     cx_put(eqe, WARNING_THRESHOLD, THRESHOLD_CELSIUS);
     return raise_injected(card, eqe, error);
@@ -107,10 +113,10 @@ static bool inject_temperature(CxCard *card, char **args, CxError *error)
 
 static bool inject_request(CxCard *card, char **args, CxError *error)
 {
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
 
     (void)args;
-    cx_put(eqe, CX_EQE_TYPE, CX_EVENT_OP_REQUEST);
+    cx_event_init(card, eqe, CX_EVENT_OP_REQUEST, 0);
     return raise_injected(card, eqe, error);
 }
 
@@ -126,6 +132,9 @@ static CxStatus get_op_req(CxCard *card, CxCmd *cmd)
         card->counters.op_requests_acknowledged++;
         cmd->out_bytes = 0;
     } else {
+        cx_junk(card, cmd->out, REQUEST_BYTES);
+        cx_put(cmd->out, REQUEST_MODIFIER, 0);
+        cx_put(cmd->out, REQUEST_MEMBERS, 0);
         cx_put(cmd->out, REQUEST_TOKEN,
                card->counters.op_requests_acknowledged + 1);
         cx_put(cmd->out, REQUEST_TYPE, REQUEST_ADD_TO_GROUP);

@@ -62,11 +62,11 @@ static bool describe_change(CxCard *card, const CxMad *mad, uint8_t *eqe)
 
 static void report_change(CxCard *card, const CxMad *mad)
 {
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
 
+    cx_event_init(card, eqe, CX_EVENT_PORT_MANAGEMENT, 0);
     if (mad->changes && card->caps.flags & CX_CAP_PORT_MANAGEMENT_EVENT &&
         describe_change(card, mad, eqe)) {
-        cx_put(eqe, CX_EQE_TYPE, CX_EVENT_PORT_MANAGEMENT);
         cx_put(eqe, CX_EQE_MANAGED_PORT, mad->changed_port);
         cx_event_raise(card, eqe);
     }

@@ -154,14 +154,13 @@ uint32_t cx_port_default_capabilities(const CxPort *port)
 static void state_changed(CxLink *link, IbPortState old)
 {
     CxPort *port = CX_CONTAINER_OF(link, CxPort, link);
-    uint8_t eqe[CX_EQE_BYTES] = { 0 };
+    uint8_t eqe[CX_EQE_BYTES];
 
     if (old != IB_PORT_ACTIVE && cx_link_state(link) != IB_PORT_ACTIVE) {
         return;
     }
-    cx_put(eqe, CX_EQE_TYPE, CX_EVENT_PORT_CHANGE);
-    cx_put(eqe, CX_EQE_SUBTYPE,
-           old == IB_PORT_ACTIVE ? PORT_EVENT_DOWN : PORT_EVENT_ACTIVE);
+    cx_event_init(port->card, eqe, CX_EVENT_PORT_CHANGE,
+                  old == IB_PORT_ACTIVE ? PORT_EVENT_DOWN : PORT_EVENT_ACTIVE);
     cx_put(eqe, CX_EQE_CHANGED_PORT, port->number);
     cx_event_raise(port->card, eqe);
 }

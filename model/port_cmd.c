@@ -18,7 +18,6 @@ enum {
     QUERY_LOG_VLANS = CX_FIELD(0x08, 15, 12),
     QUERY_LOG_MACS = CX_FIELD(0x08, 11, 8),
     QUERY_VLS = CX_FIELD(0x08, 3, 0),
-    QUERY_UNDEFINED_WORD_OFFSET = 0x0c,
     QUERY_MAC_OUI = CX_FIELD(0x10, 47, 24),
     QUERY_MAC_DEVICE = CX_FIELD(0x10, 23, 0),
     QUERY_DEFINED_BYTES = 0x28,
@@ -65,6 +64,11 @@ enum {
 /* The flags that reshape the port, and so need it closed. */
 #define SET_SHAPE_FLAGS 0x187f0000u
 
+/* Not the 16 bits above the MAC, which mlx4 reads as part of it. */
+static const CxField undefined_in_query[] = {
+    CX_BE16(0x08), CX_BE32(0x0c), CX_BE16(0x1e),
+};
+
 static CxStatus query_port(CxCard *card, CxCmd *cmd)
 {
     CxPort *port = cx_port_operand(card, cmd->in_mod, "C57");
@@ -79,7 +83,9 @@ static CxStatus query_port(CxCard *card, CxCmd *cmd)
         return cx_refuse(card, CX_BAD_OPCODE, "C14",
                          "interface revision 2 has no such command");
     }
-    cx_junk(card, out + QUERY_UNDEFINED_WORD_OFFSET, sizeof(uint32_t));
+    for (size_t i = 0; i < CX_ARRAY_SIZE(undefined_in_query); i++) {
+        cx_put(out, undefined_in_query[i], cx_random(card, UINT32_MAX));
+    }
     cx_junk(card, out + QUERY_DEFINED_BYTES, QUERY_BYTES - QUERY_DEFINED_BYTES);
     cx_put(out, QUERY_LINK_UP, cx_port_state(port) != IB_PORT_DOWN);
     cx_put(out, QUERY_SENSE_BY_DEFAULT, type == CX_PORT_AUTO);

@@ -246,6 +246,7 @@ static CxStatus to_reset(CxCard *card, CxCmd *cmd)
     if (qp->srq) {
         cx_timer_expire(card, &qp->rq.poll); /* C36: a last-WQE event */
     }
+    cx_junk(card, cmd->out, QP_MAILBOX_CONTEXT);
     cx_qp_describe(qp, cmd->out + QP_MAILBOX_CONTEXT);
     cx_rq_touch_record(qp);
     cx_qp_free(qp);

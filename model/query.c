@@ -15,6 +15,8 @@ enum {
     FW_MINOR = CX_BE16(0x06),
     FW_INTERFACE_REVISION = CX_BE16(0x0a),
     FW_LOG_MAX_COMMANDS = CX_BYTE(0x0f),
+    FW_DUMPED_BYTES = 0x10, /* a real card has zeros between those fields */
+    FW_COMMAND_QUEUE = CX_FLAG(0x10, 1),
     FW_CLEAR_OFFSET = CX_BE64(0x20),
     FW_CLEAR_BAR = CX_FIELD(0x28, 31, 30), /* each BAR field counts pairs */
     FW_ERROR_OFFSET = CX_BE64(0x30),
@@ -28,15 +30,19 @@ enum {
 
     /* QUERY_ADAPTER */
     ADAPTER_INTA_PIN = CX_BYTE(0x10),
+    ADAPTER_VENDOR_SIGNATURE = CX_BE16(0x20), /* one value moves the id */
     ADAPTER_BOARD_ID_AT = 0xf0,
 
     /* QUERY_FUNC */
+    FUNC_ADDRESS = CX_BE32(0x00),
     FUNC_RESERVED_EQS = CX_BE16(0x04),
     FUNC_MAX_EQS = CX_BE16(0x06),
-    FUNC_RESERVED_UARS = CX_BYTE(0x0b),
+    FUNC_RESERVED_UARS = CX_BYTE_FIELD(0x0b, 3, 0),
 
     /* QUERY_HCA, besides what INIT_HCA gave */
+    HCA_GLOBAL_CAPS = CX_BYTE(0x04),
     HCA_CLOCK_MHZ = CX_BE16(0x0c),
+    HCA_CHECKS_VLAN = CX_BYTE_FIELD(0x0e, 1, 1),
 };
 
 typedef struct CxQuery {
@@ -48,8 +54,11 @@ typedef struct CxQuery {
 static CxStatus query_fw(CxCard *card, CxCmd *cmd)
 {
     const CxCaps *caps = &card->caps;
+    bool has_channel = caps->generation > CX_CX1;
     uint8_t *out = cmd->out;
 
+    cx_junk(card, out + FW_DUMPED_BYTES, ANSWER_BYTES - FW_DUMPED_BYTES);
+    cx_put(out, FW_COMMAND_QUEUE, 0);
     cx_put(out, FW_PAGES, CX_FIRMWARE_PAGES);
     cx_put(out, FW_MAJOR, caps->fw_major);
     cx_put(out, FW_MINOR, caps->fw_minor);
@@ -61,14 +70,10 @@ static CxStatus query_fw(CxCard *card, CxCmd *cmd)
     cx_put(out, FW_ERROR_OFFSET, CX_ERROR_BUFFER);
     cx_put(out, FW_ERROR_WORDS, CX_ERROR_BUFFER_WORDS);
     cx_put(out, FW_ERROR_BAR, CX_CONTROL_BAR / 2);
-    if (caps->generation > CX_CX1) {
-        cx_put(out, FW_CHANNEL_OFFSET, CHANNEL_IN_UAR_BAR);
-        cx_put(out, FW_CHANNEL_BAR, CX_UAR_BAR / 2);
-    }
-    if (caps->cq_timestamps) {
-        cx_put(out, FW_CLOCK_OFFSET, CX_CLOCK_REGISTER);
-        cx_put(out, FW_CLOCK_BAR, CX_CONTROL_BAR / 2);
-    }
+    cx_put(out, FW_CHANNEL_OFFSET, has_channel ? CHANNEL_IN_UAR_BAR : 0);
+    cx_put(out, FW_CHANNEL_BAR, has_channel ? CX_UAR_BAR / 2 : 0);
+    cx_put(out, FW_CLOCK_OFFSET, caps->cq_timestamps ? CX_CLOCK_REGISTER : 0);
+    cx_put(out, FW_CLOCK_BAR, CX_CONTROL_BAR / 2);
     card->query->fw_asked = true;
     return CX_OK;
 }
@@ -102,6 +107,8 @@ static CxStatus query_adapter(CxCard *card, CxCmd *cmd)
 {
     const char *board_id = card->caps.board_id;
 
+    cx_junk(card, cmd->out, ADAPTER_BOARD_ID_AT);
+    cx_put(cmd->out, ADAPTER_VENDOR_SIGNATURE, 0);
     cx_put(cmd->out, ADAPTER_INTA_PIN, card->caps.inta_pin);
     /* The firmware reverses each four characters. */
     for (size_t i = 0; board_id[i]; i++) {
@@ -118,6 +125,8 @@ static CxStatus query_func(CxCard *card, CxCmd *cmd)
     if (cmd->in_mod) {
         return cx_refuse(card, CX_BAD_PARAM, "C27", "no such function");
     }
+    cx_junk(card, cmd->out, ANSWER_BYTES);
+    cx_put(cmd->out, FUNC_ADDRESS, 0);
     cx_put(cmd->out, FUNC_RESERVED_EQS, card->hca.first[CX_EQ]);
     cx_put(cmd->out, FUNC_MAX_EQS, card->hca.limit[CX_EQ]);
     cx_put(cmd->out, FUNC_RESERVED_UARS,
@@ -132,8 +141,11 @@ void cx_query_remember_hca(CxCard *card, const uint8_t *params)
 
 static CxStatus query_hca(CxCard *card, CxCmd *cmd)
 {
+    cx_junk(card, cmd->out, CX_HCA_PARAMS_BYTES);
+    cx_put(cmd->out, HCA_GLOBAL_CAPS, 0);
+    cx_put(cmd->out, HCA_CHECKS_VLAN, 0);
     if (card->phase == CX_PHASE_OPEN) {
-        memcpy(cmd->out, card->query->hca_params, CX_HCA_PARAMS_BYTES);
+        cx_hca_copy_params(cmd->out, card->query->hca_params);
     } else {
         cx_tolerated(card, "T7");
     }

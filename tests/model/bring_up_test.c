@@ -314,7 +314,7 @@ TEST(bring_up, system_eqs_are_limited_by_query_func)
     CHECK_EQ(driver_init_hca(rig), CX_OK);
     CHECK_EQ(command(rig, OP_QUERY_FUNC, 0, 0), CX_OK);
     CHECK_EQ(cx_get(out, CX_BE32(0x04)), 28 << 16 | 32);
-    CHECK_EQ(out[0x0b], 7);
+    CHECK_EQ(out[0x0b] & 0xf, 7);
     driver_describe_eq(rig, 27, 4);
     CHECK_REFUSED(rig, command(rig, OP_SW2HW_EQ, 0, 27), CX_BAD_RESOURCE,
                   "C27");

@@ -258,12 +258,13 @@ TEST(eq, injected_events_have_their_fields_in_place)
 {
     Rig *rig = driver_open("");
     EventQueue eq = driver_create_eq(rig, FIRST_EQ, 4);
+    const uint64_t defined = 0xffffffff00ffffff;
 
-    CHECK_EQ(cx_load_be(inject(rig, &eq, "event 0x14 0 0xabcdef"), 8),
+    CHECK_EQ(cx_load_be(inject(rig, &eq, "event 0x14 0 0xabcdef"), 8) & defined,
              0x0014000000abcdef);
-    CHECK_EQ(cx_load_be(inject(rig, &eq, "event 0xf0 3 7"), 8),
+    CHECK_EQ(cx_load_be(inject(rig, &eq, "event 0xf0 3 7"), 8) & defined,
              0x00f0000300000007);
-    CHECK_EQ(inject(rig, &eq, "event 9 1 2")[0x0c], 0x20);
+    CHECK_EQ(inject(rig, &eq, "event 9 1 2")[0x0c] >> 4, 2);
     CHECK_EQ(inject(rig, &eq, "event 4 2 128")[0x0f], 2);
     CHECK_EQ(cx_load_be(inject(rig, &eq, "temperature 120"), 8),
              0x001b000000780069);

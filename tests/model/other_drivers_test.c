@@ -146,8 +146,8 @@ TEST(ipxe, probes_then_opens_and_closes)
     }
     driver_ring_eq(rig, &eq, false);
     CHECK_EQ(command(rig, OP_QUERY_EQ, 0, IPXE_EQ), CX_OK);
-    CHECK_EQ(cx_get64(rig->driver->out, CX_BE64(0x28)),
-             UINT64_C(20) << 32 | 20);
+    CHECK_EQ(cx_get(rig->driver->out, CX_FIELD(0x28, 23, 0)), 20);
+    CHECK_EQ(cx_get(rig->driver->out, CX_FIELD(0x2c, 23, 0)), 20);
     CHECK(!rig->intx);
 
     close_as_ipxe(rig);
