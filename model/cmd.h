@@ -82,6 +82,13 @@ typedef struct CxCommand {
 CxStatus cx_refuse(CxCard *card, CxStatus status, const char *rule,
                    const char *format, ...) CX_PRINTF(4);
 
+typedef struct CxOption {
+    const char *name;
+    bool asked, offered;
+} CxOption;
+
+/* Refuses the first that is asked for and not offered (C15). */
+CxStatus cx_check_options(CxCard *card, const CxOption *options, size_t count);
 /* Refuses input with bits set outside @fields (C9). */
 CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,
                          const CxField *fields, size_t field_count);

@@ -254,6 +254,17 @@ bool cx_command_touch(CxCard *card, const CxPosted *posted)
             cx_dma_touch(card, posted->out_address, "output mailbox"));
 }
 
+CxStatus cx_check_options(CxCard *card, const CxOption *options, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (options[i].asked && !options[i].offered) {
+            return cx_refuse(card, CX_BAD_PARAM, "C15",
+                             "the card does not offer %s", options[i].name);
+        }
+    }
+    return CX_OK;
+}
+
 CxStatus cx_check_unused(CxCard *card, const uint8_t *input, size_t bytes,
                          const CxField *fields, size_t field_count)
 {

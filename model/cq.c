@@ -122,6 +122,10 @@ static CxStatus check_handover(CxCard *card, const CxCmd *cmd)
         return cx_refuse(card, CX_BAD_OPCODE, "C48",
                          "this card does not take prefilled rings");
     }
+    /* No violation: mlx4 passes an application's wish on to any card. */
+    if (cx_get(cmd->in, CQC_TIMESTAMPS) && !card->caps.cq_timestamps) {
+        return CX_BAD_PARAM;
+    }
     if (cx_get64(cmd->in, CQC_RECORD) % RECORD_ALIGN) {
         return cx_refuse(card, CX_BAD_PARAM, "C28",
                          "the doorbell record is not aligned to 8 bytes");
@@ -148,8 +152,7 @@ static CxCq *cq_new(CxCard *card, uint32_t cqn, const uint8_t *context)
     cq->uar = cx_get(context, CQC_UAR);
     cq->ignore_overrun = cx_get(context, CQC_IGNORE_OVERRUN);
     cq->collapsed = cx_get(context, CQC_COLLAPSED);
-    cq->timestamps = cx_get(context, CQC_TIMESTAMPS) &&
-                     card->caps.cq_timestamps;
+    cq->timestamps = cx_get(context, CQC_TIMESTAMPS);
     cq->log_entries = cx_get(context, CQC_LOG_ENTRIES);
     cq->record = cx_get64(context, CQC_RECORD);
     cq->sequence = 1;

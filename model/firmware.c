@@ -41,7 +41,6 @@ enum {
 
 typedef struct PortConfig {
     uint8_t settings[STATIC_CONFIG_BYTES];
-    uint64_t wake_on_lan;
 } PortConfig;
 
 typedef struct CxFirmware {
@@ -117,17 +116,17 @@ static CxStatus nop(CxCard *card, CxCmd *cmd)
 static CxStatus static_config_inline(CxCard *card, CxCmd *cmd, PortConfig *port,
                                      const uint8_t *select)
 {
-    bool wake_on_lan = cx_get(select, SELECT_MODE) == MODE_WAKE_ON_LAN;
     CxField field = CX_BE64(cx_get(select, SELECT_OFFSET));
 
     if (cx_field_offset(field) % sizeof(uint64_t)) {
         return cx_refuse(card, CX_BAD_PARAM, "C14", "a misaligned offset");
     }
+    if (cx_get(select, SELECT_MODE) == MODE_WAKE_ON_LAN) {
+        return cx_refuse(card, CX_BAD_PARAM, "C15",
+                         "none of the four cards offers wake-on-LAN");
+    }
     if (cmd->op_mod == STATIC_QUERY_INLINE) {
-        cmd->out_param =
-            wake_on_lan ? port->wake_on_lan : cx_get64(port->settings, field);
-    } else if (wake_on_lan) {
-        port->wake_on_lan = cmd->in_param;
+        cmd->out_param = cx_get64(port->settings, field);
     } else {
         cx_put(port->settings, field, cmd->in_param);
     }
@@ -165,6 +164,13 @@ static CxStatus config_dev(CxCard *card, CxCmd *cmd)
     static const CxField defined[] = { DEVICE_VXLAN_PORT, DEVICE_ROCE_FLAGS,
                                        DEVICE_CHECKSUM_MODES };
     uint8_t *config = card->firmware->device_config;
+    const CxOption options[] = {
+        { "VXLAN", cx_get(cmd->in, DEVICE_UPDATE_VXLAN_PORT),
+          card->caps.vxlan },
+        { "RoCE v2", cx_get(cmd->in, DEVICE_UPDATE_ROCE_PORT),
+          card->caps.roce_v2 },
+    };
+    CxStatus status;
 
     if (!card->caps.config_dev) {
         return cx_refuse(card, CX_BAD_OPCODE, "U2", "not on this card");
@@ -173,6 +179,10 @@ static CxStatus config_dev(CxCard *card, CxCmd *cmd)
         cx_junk(card, cmd->out, DEVICE_CONFIG_BYTES);
         cx_copy_fields(cmd->out, config, defined, CX_ARRAY_SIZE(defined));
         return CX_OK;
+    }
+    status = cx_check_options(card, options, CX_ARRAY_SIZE(options));
+    if (status) {
+        return status;
     }
     if (cx_get(cmd->in, DEVICE_UPDATE_VXLAN_PORT)) {
         cx_put(config, DEVICE_VXLAN_PORT, cx_get(cmd->in, DEVICE_VXLAN_PORT));

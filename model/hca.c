@@ -108,10 +108,7 @@ static CxStatus check_options(CxCard *card, const uint8_t *in)
 {
     const uint64_t b0 = CX_CAP_UC_STEERING | CX_CAP_MC_STEERING;
     const CxCaps *caps = &card->caps;
-    const struct {
-        const char *name;
-        bool asked, offered;
-    } options[] = {
+    const CxOption options[] = {
         { "counters", cx_get(in, HCA_COUNTERS), caps->flags & CX_CAP_COUNTERS },
         { "memory windows", cx_get(in, HCA_WINDOWS),
           caps->flags & CX_CAP_WINDOWS || caps->type_2_windows },
@@ -129,19 +126,24 @@ static CxStatus check_options(CxCard *card, const uint8_t *in)
           caps->managed_steering },
         { "system EQs", cx_get(in, HCA_LOG_EQS) == LOG_EQS_MEANS_SYSTEM_EQS,
           caps->system_eqs },
+        { "QoS", cx_get(in, HCA_QOS), caps->qos },
+        { "RSS of IP fragments", cx_get(in, HCA_RSS_FRAGMENTS),
+          caps->flags & CX_CAP_RSS_FRAGMENTS },
+        { "cable events", cx_get(in, HCA_CABLE_EVENTS), caps->cable_events },
+        { "a place for the driver's name", in[HCA_DRIVER_NAME_AT],
+          caps->driver_name },
         { "UAR pages that large", true,
           cx_get(in, HCA_LOG_UAR_PAGES) <= MAX_LOG_UAR_PAGES },
     };
+    CxStatus status;
 
     if (cx_get(in, HCA_VERSION) != VERSION) {
         return cx_refuse(card, CX_BAD_PARAM, "C15", "version %u",
                          cx_get(in, HCA_VERSION));
     }
-    for (size_t i = 0; i < CX_ARRAY_SIZE(options); i++) {
-        if (options[i].asked && !options[i].offered) {
-            return cx_refuse(card, CX_BAD_PARAM, "C15",
-                             "the card does not offer %s", options[i].name);
-        }
+    status = cx_check_options(card, options, CX_ARRAY_SIZE(options));
+    if (status) {
+        return status;
     }
     return cx_check_unused(card, in, CX_HCA_PARAMS_BYTES, input_fields,
                            CX_ARRAY_SIZE(input_fields));

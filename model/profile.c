@@ -59,9 +59,13 @@ enum {
     CAP_MEMORY_FLAGS = CX_BE32(0x94),
     CAP_TYPE_2_WINDOWS = CX_FLAG(0x94, 9),
     CAP_ROCE_V2 = CX_FLAG(0x94, 19),
+    CAP_VLAN_STRIPPING_MASK = CX_FLAG(0x94, 28),
     CAP_CONFIG_DEV = CX_FLAG(0x94, 29),
     CAP_RESERVED_LKEY = CX_BE32(0x98),
     CAP_FLAGS_4 = CX_BE32(0x9c),
+    CAP_QOS = CX_FLAG(0x9c, 13),
+    CAP_DRIVER_NAME = CX_FLAG(0x9c, 8),
+    CAP_CABLE_EVENTS = CX_FLAG(0x9c, 7),
     CAP_VXLAN = CX_BYTE_FIELD(0x9e, 3, 3),
     CAP_MAX_ICM_BYTES = CX_BE64(0xa0),
     CAP_MAD_DEMUX = CX_FLAG(0xb0, 0),
@@ -263,6 +267,12 @@ static void decode_features(CxCaps *caps, const uint8_t *cap)
     caps->cq_timestamps = cx_get(cap, CAP_CQ_TIMESTAMPS);
     caps->mad_demux = cx_get(cap, CAP_MAD_DEMUX);
     caps->sl_to_vl_event = cx_get(cap, CAP_SL_TO_VL_EVENT);
+    caps->roce_v2 = cx_get(cap, CAP_ROCE_V2);
+    caps->vxlan = cx_get(cap, CAP_VXLAN);
+    caps->vlan_stripping_mask = cx_get(cap, CAP_VLAN_STRIPPING_MASK);
+    caps->qos = cx_get(cap, CAP_QOS);
+    caps->cable_events = cx_get(cap, CAP_CABLE_EVENTS);
+    caps->driver_name = cx_get(cap, CAP_DRIVER_NAME);
 }
 
 static bool parse_version(const char *text, CxCaps *caps)

@@ -19,6 +19,7 @@ typedef enum CxGeneration { CX_CX1, CX_CX2, CX_CX3, CX_CX3PRO } CxGeneration;
 #define CX_CAP_UC_STEERING CX_BIT(41)
 #define CX_CAP_MC_STEERING CX_BIT(42)
 #define CX_CAP_COUNTERS CX_BIT(48)
+#define CX_CAP_RSS_FRAGMENTS CX_BIT(52)
 #define CX_CAP_PORT_MANAGEMENT_EVENT CX_BIT(59)
 #define CX_CAP_64_BYTE_EQE CX_BIT(61)
 #define CX_CAP_64_BYTE_CQE CX_BIT(62)
@@ -55,6 +56,7 @@ typedef struct CxCaps {
     unsigned blueflame_bytes; /* of a register: both halves */
     unsigned counter_sets;
     bool sw_cq_init, cq_timestamps, mad_demux, sl_to_vl_event;
+    bool roce_v2, vxlan, vlan_stripping_mask, qos, cable_events, driver_name;
 } CxCaps;
 
 #endif

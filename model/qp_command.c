@@ -116,6 +116,23 @@ static CxStatus check_reserved(CxCard *card, const uint8_t *context)
     return CX_OK;
 }
 
+static CxStatus check_context(CxCard *card, const uint8_t *context,
+                              uint32_t mask)
+{
+    const CxOption options[] = {
+        { "counters, unless INIT_HCA enables them", mask & QP_MASK_COUNTER,
+          card->hca.counters },
+        { "a mask bit for VLAN stripping", mask & QP_MASK_VLAN_STRIPPING,
+          card->caps.vlan_stripping_mask },
+        { "RoCE v2",
+          cx_get(context, QPC_ROCE_MODE) || cx_get(context, QPC_ROCE_ENTROPY),
+          card->caps.roce_v2 },
+    };
+    CxStatus status = cx_check_options(card, options, CX_ARRAY_SIZE(options));
+
+    return status ? status : check_reserved(card, context);
+}
+
 static CxStatus check_input(CxCard *card, const CxCmd *cmd, uint32_t *fields)
 {
     const Transition *transition = &transitions[cmd->opcode];
@@ -131,7 +148,7 @@ static CxStatus check_input(CxCard *card, const CxCmd *cmd, uint32_t *fields)
                          "no driver sends mask bits %#x with this transition",
                          mask & ~transition->mask);
     }
-    return check_reserved(card, cmd->in + QP_MAILBOX_CONTEXT);
+    return check_context(card, cmd->in + QP_MAILBOX_CONTEXT, mask);
 }
 
 static CxStatus rst2init(CxCard *card, CxCmd *cmd)

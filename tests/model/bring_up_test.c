@@ -117,6 +117,10 @@ TEST(bring_up, asking_for_what_the_card_lacks_breaks_c15)
         { CX_BYTE(0x00), 1 },           /* version */
         { CX_FLAG(0x14, 4), 1 },        /* counters */
         { CX_FLAG(0x14, 6), 1 },        /* device-managed steering */
+        { CX_FLAG(0x14, 2), 1 },        /* QoS */
+        { CX_FLAG(0x14, 13), 1 },       /* RSS of IP fragments */
+        { CX_FLAG(0x18, 31), 1 },       /* cable events */
+        { CX_BYTE(0x140), 'L' },        /* the driver's name */
         { CX_FLAG(0xd8, 27), 1 },       /* B0 steering */
         { CX_FLAG(0x58, 29), 1 },       /* 64-byte EQEs */
         { CX_FLAG(0x58, 30), 1 },       /* 64-byte CQEs */
