@@ -169,7 +169,8 @@ int hermon_pool_alloc(struct hermon_dev *dev, enum hermon_pool_id id,
 {
 	struct hermon_pool *pool = &dev->pools[id];
 
-	if (hermon_is_halted(dev))
+	/* The core leaks a task for each context refused, so mmap() says no. */
+	if (hermon_is_halted(dev) && id != HERMON_POOL_UAR)
 		return -EIO;
 
 	return hermon_pool_take(pool, number) ?:
