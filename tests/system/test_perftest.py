@@ -17,6 +17,10 @@ RESULT_ROW = re.compile(r"^ *(\d+) +(\d+) +\d+\.\d+ ", re.MULTILINE)
 
 def perftest(guest, command, iterations):
     """Returns the size and the number of messages in each row of results."""
+    if re.search("_lat .*--events", command):
+        # These poll once for each event, though arming can bring one early.  With a card as slow
+        # as the model they then run ahead of it, and would overrun a CQ of one entry.
+        command += f" --tx-depth {iterations} --cq-mod 1"
     # A busy host can stall the emulated card for longer than the default ACK timeout.
     output = exchange(guest, f"{command} --iters {iterations} --CPU-freq --qp-timeout 18")
     return [(int(size), int(count)) for size, count in RESULT_ROW.findall(output)]
