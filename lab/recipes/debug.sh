@@ -18,6 +18,7 @@ if [ ! -e configured ]; then
 		object=${path##*/}
 		echo "KASAN_SANITIZE${object:+_$object} := n" >>"src/${path%/*}/Makefile"
 	done
+	sed -i -f "$lab/recipes/debug.sed" src/kernel/dma/debug.c
 	make -C src KCONFIG_ALLCONFIG="$lab/recipes/debug.config" allnoconfig
 	if grep '^CONFIG' "$lab/recipes/debug.config" | grep -vxFf src/.config; then
 		echo "Kconfig dropped the options above"
@@ -26,6 +27,6 @@ if [ ! -e configured ]; then
 	touch configured
 fi
 
-echo "== compiling (about 20 minutes on 2 cores)"
+echo "== compiling (about 25 minutes on 2 cores)"
 make -C src -j "$(nproc)" bzImage modules
 make -C src INSTALL_MOD_PATH="$PWD" modules_install
