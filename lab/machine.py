@@ -41,7 +41,8 @@ def kvm_usable() -> bool:
 
 def processors(config: Config) -> list[str]:
     if config.count:
-        return ["-accel", "tcg", "-cpu", EMULATED_CPU, "-icount", "shift=0,sleep=off"]
+        # QEMU gives up counting when a guest reads the x2APIC's timer.
+        return ["-accel", "tcg", "-cpu", f"{EMULATED_CPU},-x2apic", "-icount", "shift=0,sleep=off"]
     smp = ["-smp", str(config.possible_cpus or config.cpus)]
     if kvm_usable():
         return ["-accel", "kvm,kernel-irqchip=split", "-accel", "tcg", "-cpu", "max", *smp]
