@@ -66,6 +66,7 @@ void cx_card_reset(CxCard *card)
 void cx_card_power_on(CxCard *card)
 {
     card->powered = true;
+    cx_bus_power_on(card);
     cx_regs_power_on(card);
     cx_card_reset(card);
 }

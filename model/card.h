@@ -50,6 +50,7 @@ typedef struct CxComponent {
 #define CX_COMPONENTS(X)                                                       \
     X(timer)                                                                   \
     X(report)                                                                  \
+    X(bus)                                                                     \
     X(trace)                                                                   \
     X(profile)                                                                 \
     X(patrol)                                                                  \
@@ -58,6 +59,7 @@ typedef struct CxComponent {
     X(hcr)                                                                     \
     X(pages)                                                                   \
     X(firmware)                                                                \
+    X(leftover)                                                                \
     X(query)                                                                   \
     X(health)                                                                  \
     X(icm)                                                                     \
@@ -66,6 +68,7 @@ typedef struct CxComponent {
     X(mtt)                                                                     \
     X(mpt)                                                                     \
     X(eq)                                                                      \
+    X(eq_faults)                                                               \
     X(port)                                                                    \
     X(port_cmd)                                                                \
     X(mad_ifc)                                                                 \
@@ -117,6 +120,7 @@ struct CxCard {
     struct CxControl *control;
     struct CxTimers *timers;
     struct CxReport *report;
+    struct CxBus *bus;
     struct CxTrace *trace;
     struct CxPatrol *patrol;
     struct CxRegs *regs;
@@ -124,6 +128,7 @@ struct CxCard {
     struct CxHcr *hcr;
     struct CxPages *pages;
     struct CxFirmware *firmware;
+    struct CxLeftover *leftover;
     struct CxQuery *query;
     struct CxHealth *health;
     struct CxIcm *icm;

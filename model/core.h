@@ -36,6 +36,15 @@ void cx_control_destroy(CxCard *card);
 /* report.c: while @name is not NULL, violations are blamed on that command. */
 void cx_report_command(CxCard *card, const char *name, uint32_t in_mod);
 
+/* bus.c */
+void cx_bus_power_on(CxCard *card);
+/* Bare transfers, which report nothing and never give CX_DMA_DISABLED. */
+CxDmaResult cx_bus_read(CxCard *card, uint64_t addr, void *data, size_t bytes);
+CxDmaResult cx_bus_write(CxCard *card, uint64_t addr, const void *data,
+                         size_t bytes);
+/* DMA is stopped for a bus reset, so what goes wrong is no driver's fault. */
+bool cx_bus_fenced(const CxCard *card);
+
 /* patrol.c: from its beginning until a reset, the card touches its memory. */
 void cx_patrol_begin(CxCard *card);
 void cx_patrol_now(CxCard *card); /* if it has begun */
@@ -43,11 +52,14 @@ void cx_patrol_now(CxCard *card); /* if it has begun */
 /* regs.c */
 void cx_regs_power_on(CxCard *card);
 void cx_regs_check_command(CxCard *card, bool needs_reset);
+bool cx_regs_must_be_quiet(const CxCard *card);
 bool cx_regs_semaphore_taken(const CxCard *card);
 
 /* hcr.c */
 uint32_t cx_hcr_read(CxCard *card, unsigned word);
 void cx_hcr_write(CxCard *card, unsigned word, uint32_t value);
+/* As an earlier owner's last command may leave it. */
+void cx_hcr_set_toggle(CxCard *card);
 /* No command finishes from now until the next reset. */
 void cx_hcr_hang(CxCard *card);
 bool cx_hcr_hung(const CxCard *card);
@@ -103,6 +115,13 @@ uint64_t cx_buffer_first_bad_entry(const CxBuffer *buffer);
 bool cx_event_mapped(const CxCard *card, CxEventType type);
 /* As cx_event_raise(), but a type past MAP_EQ's mask goes with commands. */
 void cx_event_inject(CxCard *card, const uint8_t *eqe);
+/* The EQ that takes events of @type; for completions, the first with a CQ. */
+bool cx_eq_of_type(const CxCard *card, CxEventType type, uint32_t *eqn);
+/* How many more entries an EQ that exists can take: none if it is dead. */
+uint32_t cx_eq_room(const CxCard *card, uint32_t eqn);
+void cx_eq_post(CxCard *card, uint32_t eqn, const uint8_t *eqe);
+/* Kills a full EQ, after writing any @last_word to the slot that it spares. */
+void cx_eq_kill(CxCard *card, uint32_t eqn, const uint8_t *last_word);
 void cx_eq_doorbell(CxCard *card, uint32_t eqn, uint32_t value);
 void cx_interrupt_clear(CxCard *card, uint64_t bits);
 

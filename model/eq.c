@@ -120,14 +120,15 @@ static bool write_entry(CxCard *card, const Eq *eq, const uint8_t *eqe)
            cx_buffer_write(card, &eq->ring, at + owner_at, &owner, 1);
 }
 
-static void post(CxCard *card, Eq *eq, const uint8_t *eqe)
+static uint32_t room(const Eq *eq)
 {
-    if (eq && !eq->failed && !cx_get(eq->context, EQC_IGNORE_OVERRUN) &&
-        pending(eq) + 1 >= CX_BIT(eq->log_entries)) {
-        cx_violation(card, "C33", "EQ 0x%x overflows with %u entries "
-                     "unreported", eq->number, pending(eq));
-        eq->failed = true;
-    }
+    uint32_t usable = CX_BIT(eq->log_entries) - 1;
+
+    return usable - cx_min(pending(eq), usable);
+}
+
+static void append(CxCard *card, Eq *eq, const uint8_t *eqe)
+{
     if (eq && !eq->failed) {
         eq->failed = !write_entry(card, eq, eqe);
     }
@@ -140,6 +141,39 @@ static void post(CxCard *card, Eq *eq, const uint8_t *eqe)
     fire_if_armed(card, eq);
 }
 
+static void post(CxCard *card, Eq *eq, const uint8_t *eqe)
+{
+    if (eq && !eq->failed && !cx_get(eq->context, EQC_IGNORE_OVERRUN) &&
+        !room(eq)) {
+        cx_violation(card, "C33", "EQ 0x%x overflows with %u entries "
+                     "unreported", eq->number, pending(eq));
+        eq->failed = true;
+    }
+    append(card, eq, eqe);
+}
+
+uint32_t cx_eq_room(const CxCard *card, uint32_t eqn)
+{
+    const Eq *eq = cx_object_find(card, CX_EQ, eqn);
+
+    return eq->failed ? 0 : room(eq);
+}
+
+void cx_eq_post(CxCard *card, uint32_t eqn, const uint8_t *eqe)
+{
+    post(card, cx_object_find(card, CX_EQ, eqn), eqe);
+}
+
+void cx_eq_kill(CxCard *card, uint32_t eqn, const uint8_t *last_word)
+{
+    Eq *eq = cx_object_find(card, CX_EQ, eqn);
+
+    if (last_word) {
+        append(card, eq, last_word);
+    }
+    eq->failed = true;
+}
+
 static Eq *mapped_eq(const CxCard *card, unsigned type)
 {
     return type < MAPPABLE_TYPES ? card->eqs->by_type[type] : NULL;
@@ -148,6 +182,21 @@ static Eq *mapped_eq(const CxCard *card, unsigned type)
 bool cx_event_mapped(const CxCard *card, CxEventType type)
 {
     return mapped_eq(card, type);
+}
+
+bool cx_eq_of_type(const CxCard *card, CxEventType type, uint32_t *eqn)
+{
+    const Eq *eq = mapped_eq(card, type);
+
+    if (type == CX_EVENT_COMPLETION) {
+        uint32_t at = 0;
+
+        while ((eq = cx_object_next(card, CX_EQ, &at)) && !eq->cqs) {
+            at++;
+        }
+    }
+    *eqn = eq ? eq->number : 0;
+    return eq;
 }
 
 /* A real card's first word has zeros beside the type and the subtype. */

@@ -56,10 +56,12 @@ static void heartbeat(CxCard *card, CxTimer *timer)
     CxPage *page = cx_pages_find(card, CX_FW_AREA, number, number + 1);
     uint8_t byte;
 
-    if (card->host->dma_read(card->opaque, page->bus_address, &byte, 1)) {
+    if (cx_bus_read(card, page->bus_address, &byte, 1) &&
+        !cx_bus_fenced(card)) {
         cx_violation(card, "C17", "the firmware still runs, but cannot reach "
                      "its page at 0x%" PRIx64, page->bus_address);
-    } else if (cx_page_verify(card, CX_FW_AREA, page, 0, CX_PAGE_BYTES)) {
+    } else if (cx_bus_fenced(card) ||
+               cx_page_verify(card, CX_FW_AREA, page, 0, CX_PAGE_BYTES)) {
         cx_timer_start(card, timer, heartbeat, HEARTBEAT_NS);
     }
 }

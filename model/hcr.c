@@ -230,6 +230,12 @@ uint32_t cx_hcr_read(CxCard *card, unsigned word)
     return cx_get(hcr->words, CX_BE32(4 * word));
 }
 
+void cx_hcr_set_toggle(CxCard *card)
+{
+    card->hcr->toggle = true;
+    cx_put(card->hcr->words, HCR_TOGGLE, 1);
+}
+
 void cx_hcr_hang(CxCard *card)
 {
     card->hcr->hung = true;

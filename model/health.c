@@ -41,7 +41,7 @@ uint32_t cx_error_buffer_read(const CxCard *card, unsigned word)
 static bool inject_catastrophe(CxCard *card, char **args, CxError *error)
 {
     static const char *const kinds[] = {
-        [0] = "internal", [3] = "bus", [5] = "parity",
+        [0] = "internal", [3] = "bus", [4] = "ddr", [5] = "parity",
     };
     uint8_t *buffer = card->health->error_buffer;
 
@@ -54,7 +54,7 @@ static bool inject_catastrophe(CxCard *card, char **args, CxError *error)
             return true;
         }
     }
-    return cx_fail(error, "the kind is internal, bus or parity, not '%s'",
+    return cx_fail(error, "the kind is internal, bus, ddr or parity, not '%s'",
                    args[0]);
 }
 
@@ -169,7 +169,8 @@ const CxComponent cx_health_component = {
         { 0 },
     },
     .faults = (const CxFault[]){
-        { "catastrophic", "[internal|bus|parity]", 0, 1, inject_catastrophe },
+        { "catastrophic", "[internal|bus|ddr|parity]", 0, 1,
+          inject_catastrophe },
         { "event", "TYPE SUBTYPE NUMBER", 3, 3, inject_event },
         { "temperature", "[CELSIUS]", 0, 1, inject_temperature },
         { "op-request", "", 0, 0, inject_request },

@@ -22,6 +22,7 @@ typedef void CxFdFn(void *context);
 typedef enum CxDmaResult {
     CX_DMA_OK,
     CX_DMA_NOT_MASTER, /* bus mastering is off */
+    CX_DMA_DISABLED,   /* so is memory decoding, as just before a bus reset */
     CX_DMA_FAULT,      /* the IOMMU refused, or no memory is there */
 } CxDmaResult;
 
@@ -48,11 +49,16 @@ typedef struct CxHost {
     void (*reset_config)(void *opaque);
     /* One line for the operator, without its newline. */
     void (*log)(void *opaque, const char *line);
+
+    /* Is there a root port?  It serves the other two; false means not yet. */
+    bool (*in_slot)(void *opaque);
+    bool (*report_error)(void *opaque, bool fatal);
+    bool (*set_present)(void *opaque, bool present);
 } CxHost;
 
 /* Why a property or a fault was refused. */
 typedef struct CxError {
-    char text[256];
+    char text[512];
 } CxError;
 
 enum {
@@ -93,6 +99,12 @@ void cx_card_note_access(CxCard *card, unsigned bar, uint64_t offset,
 /* Announce a configuration cycle.  False: the card does not answer it. */
 bool cx_card_config_access(CxCard *card, unsigned offset, unsigned bytes,
                            bool write);
+
+/* A configuration write has turned bus mastering on. */
+void cx_card_mastering_began(CxCard *card);
+
+/* Dead or unplugged: it answers nothing, and no access to it breaks a rule. */
+bool cx_card_is_gone(const CxCard *card);
 
 /* Do a bounded amount of the work that is due.  False if none was. */
 bool cx_card_run(CxCard *card);

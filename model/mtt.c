@@ -42,7 +42,7 @@ static bool dma_succeeded(CxCard *card, CxDmaResult result, const char *access,
 bool cx_dma_read(CxCard *card, uint64_t addr, void *data, size_t bytes,
                  const char *what)
 {
-    CxDmaResult result = card->host->dma_read(card->opaque, addr, data, bytes);
+    CxDmaResult result = cx_bus_read(card, addr, data, bytes);
 
     card->counters.dma_reads++;
     if (result) {
@@ -54,7 +54,7 @@ bool cx_dma_read(CxCard *card, uint64_t addr, void *data, size_t bytes,
 bool cx_dma_write(CxCard *card, uint64_t addr, const void *data, size_t bytes,
                   const char *what)
 {
-    CxDmaResult result = card->host->dma_write(card->opaque, addr, data, bytes);
+    CxDmaResult result = cx_bus_write(card, addr, data, bytes);
 
     card->counters.dma_writes++;
     return dma_succeeded(card, result, "write", addr, what);
@@ -63,7 +63,7 @@ bool cx_dma_write(CxCard *card, uint64_t addr, const void *data, size_t bytes,
 bool cx_dma_touch(CxCard *card, uint64_t addr, const char *what)
 {
     uint8_t byte;
-    CxDmaResult result = card->host->dma_read(card->opaque, addr, &byte, 1);
+    CxDmaResult result = cx_bus_read(card, addr, &byte, 1);
 
     card->counters.dma_reads++;
     return result == CX_DMA_NOT_MASTER ||

@@ -100,7 +100,7 @@ static void write_reset(CxCard *card, uint32_t value)
  * Nothing may touch a card for a second after its reset (C4), except that a
  * driver may poll the vendor ID, and go on as soon as that answers (T5).
  */
-static bool must_be_quiet(const CxCard *card)
+bool cx_regs_must_be_quiet(const CxCard *card)
 {
     const CxRegs *regs = card->regs;
 
@@ -115,8 +115,11 @@ bool cx_card_config_access(CxCard *card, unsigned offset, unsigned bytes,
     bool saving_or_restoring =
         (regs->claimed || regs->was_reset) && !regs->commanded;
 
+    if (cx_card_is_gone(card)) {
+        return false;
+    }
     if (write || offset != CONFIG_VENDOR_ID) {
-        if (must_be_quiet(card)) {
+        if (cx_regs_must_be_quiet(card)) {
             cx_violation(card, "C4", "access to configuration offset 0x%x "
                          "during the reset", offset);
         }
@@ -291,7 +294,7 @@ void cx_card_note_access(CxCard *card, unsigned bar, uint64_t offset,
     bool read_of_control = bar == CX_CONTROL_BAR && !write;
 
     *(write ? &card->counters.mmio_writes : &card->counters.mmio_reads) += 1;
-    if (!must_be_quiet(card) ||
+    if (!cx_regs_must_be_quiet(card) ||
         (read_of_control && in_clock_page(card, offset))) {
         return;
     }
@@ -310,7 +313,7 @@ void cx_card_read(CxCard *card, unsigned bar, uint64_t offset, uint8_t *data,
 {
     cx_card_note_access(card, bar, offset, false);
     memset(data, 0xff, bytes);
-    if (bar != CX_CONTROL_BAR) {
+    if (bar != CX_CONTROL_BAR || cx_card_is_gone(card)) {
         return;
     }
     if (in_clock_page(card, offset) &&
@@ -405,6 +408,9 @@ void cx_card_write(CxCard *card, unsigned bar, uint64_t offset,
                    const uint8_t *data, unsigned bytes)
 {
     cx_card_note_access(card, bar, offset, true);
+    if (cx_card_is_gone(card)) {
+        return;
+    }
     if (in_clear_register(card, bar, offset) && whole_words(offset, bytes)) {
         write_clear(card, offset - card->caps.clear_offset, data, bytes);
     } else if (bar == CX_CONTROL_BAR) {

@@ -80,6 +80,9 @@ static void violation(CxCard *card, const char *id, const char *format,
     Rule *rule = find_rule(card, id);
     char heading[32];
 
+    if (cx_bus_fenced(card)) {
+        return;
+    }
     card->counters.violations++;
     rule->violated++;
     if (may_print(card, rule)) {

@@ -34,6 +34,8 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(mtt_entries)                                                             \
     X(model_bytes)                                                             \
     X(resets)                                                                  \
+    X(bus_resets)                                                              \
+    X(pcie_errors)                                                             \
     X(op_requests_acknowledged)                                                \
     X(events)                                                                  \
     X(events_dropped)                                                          \

@@ -21,6 +21,7 @@
 #include "qemu/timer.h"
 
 #include "config_space.h"
+#include "slot.h"
 
 #define TYPE_CONNECTX "connectx"
 OBJECT_DECLARE_SIMPLE_TYPE(ConnectxState, CONNECTX)
@@ -46,6 +47,7 @@ struct ConnectxState {
 
     CxCard *card;
     ConnectxState *peer;
+    ConnectxSlot slot;
     Bar control_bar, uar_bar;
     QEMUTimer timer;
     uint64_t wake_ns;
@@ -56,13 +58,19 @@ struct ConnectxState {
 /* Set while any card is at work, whose end arms the timers. */
 static bool working;
 
+static bool commanded(const ConnectxState *s, uint16_t bit)
+{
+    return pci_get_word(s->pci.config + PCI_COMMAND) & bit;
+}
+
 static CxDmaResult dma(ConnectxState *s, uint64_t addr, void *data,
                        size_t bytes, DMADirection direction)
 {
     const MemTxAttrs only_ram = { .memory = true };
 
-    if (!(pci_get_word(s->pci.config + PCI_COMMAND) & PCI_COMMAND_MASTER)) {
-        return CX_DMA_NOT_MASTER;
+    if (!commanded(s, PCI_COMMAND_MASTER)) {
+        return commanded(s, PCI_COMMAND_MEMORY) ? CX_DMA_NOT_MASTER
+                                                : CX_DMA_DISABLED;
     }
     return pci_dma_rw(&s->pci, addr, data, bytes, direction, only_ram)
                ? CX_DMA_FAULT
@@ -144,7 +152,7 @@ static void host_watch_fd(void *opaque, int fd, CxFdFn *readable,
 
 static bool decodes(const ConnectxState *s)
 {
-    return pci_get_word(s->pci.config + PCI_COMMAND) & PCI_COMMAND_MEMORY;
+    return commanded(s, PCI_COMMAND_MEMORY) && !cx_card_is_gone(s->card);
 }
 
 /* Hidden, the table leaves its accesses to the BAR beneath. */
@@ -173,6 +181,24 @@ static void host_log(void *opaque, const char *line)
     fprintf(stderr, "%s\n", line);
 }
 
+static bool host_in_slot(void *opaque)
+{
+    return CONNECTX(opaque)->slot.port;
+}
+
+static bool host_report_error(void *opaque, bool fatal)
+{
+    ConnectxState *s = opaque;
+
+    return connectx_slot_report_error(&s->slot, fatal,
+                                      !cx_card_is_gone(s->card));
+}
+
+static bool host_set_present(void *opaque, bool present)
+{
+    return connectx_slot_set_present(&CONNECTX(opaque)->slot, present);
+}
+
 static const CxHost host = {
     .dma_read = host_dma_read,
     .dma_write = host_dma_write,
@@ -184,6 +210,9 @@ static const CxHost host = {
     .watch_fd = host_watch_fd,
     .reset_config = host_reset_config,
     .log = host_log,
+    .in_slot = host_in_slot,
+    .report_error = host_report_error,
+    .set_present = host_set_present,
 };
 
 /* A card and its peer take turns, so a packet and its answer cost one visit. */
@@ -283,12 +312,16 @@ static void config_write(PCIDevice *pci, uint32_t offset, uint32_t value,
                          int bytes)
 {
     ConnectxState *s = CONNECTX(pci);
+    bool was_master = commanded(s, PCI_COMMAND_MASTER);
 
     if (!config_answers(s, offset, bytes, true)) {
         return;
     }
     connectx_config_write(pci, s->vpd, offset, value, bytes);
     update_msix_table(s);
+    if (!was_master && commanded(s, PCI_COMMAND_MASTER)) {
+        cx_card_mastering_began(s->card);
+    }
 }
 
 static void init_bar(ConnectxState *s, Bar *bar, unsigned index, uint64_t bytes,
@@ -320,6 +353,7 @@ static void connectx_realize(PCIDevice *pci, Error **errp)
         return;
     }
     memcpy(s->reset_config, pci->config, pci_config_size(pci));
+    connectx_slot_init(&s->slot, pci);
 
     cx_card_power_on(s->card);
     if (s->peer) {
@@ -335,6 +369,7 @@ static void connectx_exit(PCIDevice *pci)
     cx_card_free(s->card);
     s->card = NULL;
     timer_del(&s->timer);
+    connectx_slot_exit(&s->slot);
     if (s->peer) {
         s->peer->peer = NULL;
         s->peer = NULL;
@@ -353,6 +388,7 @@ static void connectx_reset(DeviceState *device)
     s->pci.msi_trigger = send_message; /* QEMU sets its own after realize */
     cx_card_power_on(s->card);
     host_reset_config(s);
+    connectx_slot_set_link(&s->slot, !cx_card_is_gone(s->card));
     /* This write unmaps the BARs. */
     pci_default_write_config(&s->pci, PCI_COMMAND, 0, sizeof(uint16_t));
 }
@@ -403,10 +439,13 @@ static char *get_counters(Object *object, Error **errp)
 
 static void set_fault(Object *object, const char *line, Error **errp)
 {
+    ConnectxState *s = CONNECTX(object);
     CxError error;
 
-    if (!cx_fault_inject(CONNECTX(object)->card, line, &error)) {
+    if (!cx_fault_inject(s->card, line, &error)) {
         error_setg(errp, "%s", error.text);
+    } else {
+        update_msix_table(s);
     }
 }
 

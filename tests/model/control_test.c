@@ -14,14 +14,6 @@ static bool refuses(Rig *rig, const char *name, const char *value,
            strstr(error.text, reason);
 }
 
-static bool refuses_fault(Rig *rig, const char *line, const char *reason)
-{
-    CxError error;
-
-    return !cx_fault_inject(rig->card, line, &error) &&
-           strstr(error.text, reason);
-}
-
 /* The answer to a query, from a card whose firmware runs. */
 static const uint8_t *answer(const char *properties, uint16_t opcode)
 {
@@ -80,15 +72,15 @@ TEST(control, bad_faults_are_refused_with_the_reason)
     char long_line[CX_FAULT_BYTES + 1] = "";
 
     memset(long_line, 'x', CX_FAULT_BYTES);
-    CHECK(refuses_fault(rig, long_line, "at most 511"));
-    CHECK(refuses_fault(rig, "", "catastrophic"));
-    CHECK(refuses_fault(rig, "fire", "no fault 'fire'"));
-    CHECK(refuses_fault(rig, "event 1", "usage: event TYPE SUBTYPE NUMBER"));
-    CHECK(refuses_fault(rig, "event 256 0 0", "TYPE is a number"));
-    CHECK(refuses_fault(rig, "event 1 0 0", "a driver has opened"));
-    CHECK(refuses_fault(rig, "command-fail INIT 3", "no command 'INIT'"));
-    CHECK(refuses_fault(rig, "command-fail NOP 0", "STATUS is a number"));
-    CHECK(refuses_fault(rig, "catastrophic flood", "internal, bus or parity"));
+    CHECK(rig_refuses(rig, long_line, "at most 511"));
+    CHECK(rig_refuses(rig, "", "catastrophic"));
+    CHECK(rig_refuses(rig, "fire", "no fault 'fire'"));
+    CHECK(rig_refuses(rig, "event 1", "usage: event TYPE SUBTYPE NUMBER"));
+    CHECK(rig_refuses(rig, "event 256 0 0", "TYPE is a number"));
+    CHECK(rig_refuses(rig, "event 1 0 0", "a driver has opened"));
+    CHECK(rig_refuses(rig, "command-fail INIT 3", "no command 'INIT'"));
+    CHECK(rig_refuses(rig, "command-fail NOP 0", "STATUS is a number"));
+    CHECK(rig_refuses(rig, "catastrophic flood", "bus, ddr or parity"));
 }
 
 TEST(control, quirks_wait_for_the_next_reset)

@@ -292,6 +292,8 @@ TEST(eq, catastrophe_shows_only_in_the_error_buffer)
     CHECK_EQ(rig_read(rig, ERROR_BUFFER), 0);
     rig_fault(rig, "catastrophic");
     CHECK(rig_read(rig, ERROR_BUFFER) && !(rig_read(rig, ERROR_BUFFER) >> 24));
+    rig_fault(rig, "catastrophic DDR");
+    CHECK_EQ(rig_read(rig, ERROR_BUFFER) >> 24, 4);
     rig_fault(rig, "catastrophic Parity");
     CHECK_EQ(rig_read(rig, ERROR_BUFFER) >> 24, 5);
     driver_post(rig, (Command){ OP_NOP, .by_event = true });

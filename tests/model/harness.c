@@ -75,6 +75,9 @@ static CxDmaResult check_dma(const Rig *rig, uint64_t addr, size_t bytes)
 {
     uint64_t offset = addr - BUS_BASE, size = (uint64_t)MEMORY_PAGES * PAGE;
 
+    if (rig->disabled) {
+        return CX_DMA_DISABLED;
+    }
     if (!rig->bus_master) {
         return CX_DMA_NOT_MASTER;
     }
@@ -161,9 +164,31 @@ static void log_line(void *opaque, const char *line)
     }
 }
 
+static bool in_slot(void *rig)
+{
+    return !((Rig *)rig)->no_slot;
+}
+
+static bool report_error(void *opaque, bool fatal)
+{
+    Rig *rig = opaque;
+
+    *(fatal ? &rig->fatal_errors : &rig->nonfatal_errors) += !rig->slot_busy;
+    return !rig->slot_busy;
+}
+
+static bool set_present(void *opaque, bool present)
+{
+    Rig *rig = opaque;
+
+    rig->unplugged = !present || rig->slot_busy;
+    return rig->unplugged != present;
+}
+
 static const CxHost host = {
     dma_read, dma_write, msix_enabled, msix_notify,  set_intx,
     now,      wake_at,   watch_fd,     reset_config, log_line,
+    in_slot,  report_error, set_present,
 };
 
 void rig_set(Rig *rig, const char *name, const char *value)
@@ -182,6 +207,14 @@ void rig_fault(Rig *rig, const char *line)
     if (!cx_fault_inject(rig->card, line, &error)) {
         test_fail(__FILE__, __LINE__, "%s", error.text);
     }
+}
+
+bool rig_refuses(Rig *rig, const char *line, const char *reason)
+{
+    CxError error;
+
+    return !cx_fault_inject(rig->card, line, &error) &&
+           strstr(error.text, reason);
 }
 
 Rig *rig_new(const char *properties)

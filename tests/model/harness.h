@@ -50,6 +50,10 @@ typedef struct Rig {
     unsigned interrupts[256]; /* by vector */
     unsigned config_resets;
 
+    bool disabled; /* memory decoding is off, as well as bus mastering */
+    bool no_slot, slot_busy, unplugged;
+    unsigned fatal_errors, nonfatal_errors;
+
     uint64_t wake_ns;
     char violations[256]; /* the ids that no test has claimed, as " C7 C9" */
     struct Rig *next;
@@ -59,6 +63,8 @@ typedef struct Rig {
 Rig *rig_new(const char *properties);
 void rig_set(Rig *rig, const char *name, const char *value);
 void rig_fault(Rig *rig, const char *line);
+/* Is the fault refused, with @reason in the message? */
+bool rig_refuses(Rig *rig, const char *line, const char *reason);
 /* By its name in the counters' text; 0 if it is not there. */
 uint64_t rig_counter(const Rig *rig, const char *name);
 

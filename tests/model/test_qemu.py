@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The QEMU device with no guest: configuration space, reset, and where its writes can go."""
 
+import socket
 import struct
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 
-from lab import build
+from lab import LabError, build
+from lab.control import Control
 
 SLOT = 3
 BAR0, BAR2 = 0xE0000000, 0xE0800000
@@ -35,8 +37,8 @@ def command_line(*devices, before=()):
 
 
 class Machine:
-    def __init__(self, qemu):
-        self.qemu = qemu
+    def __init__(self, qemu, control):
+        self.qemu, self.control = qemu, control
 
     def ask(self, *words):
         print(*words, file=self.qemu.stdin, flush=True)
@@ -137,6 +139,10 @@ class Driver:
         self.post(0x31, flags=HCR_EVENT)  # NOP
         self.m.ask("writel", BAR0 + MSIX_TABLE + 12, 0)
 
+    def reset_bus(self):
+        self.m.ask("writel", *SECONDARY_BUS_RESET)
+        self.m.ask("writel", SECONDARY_BUS_RESET[0], 0)
+
     def assert_undisturbed(self):
         assert self.m.ask("readw", CONFIG_BEHIND_PORT + COMMAND) == MEMORY_AND_MASTER
         self.run(0x15, 8)  # QUERY_EQ
@@ -144,21 +150,26 @@ class Driver:
 
 @contextmanager
 def start(arguments):
-    with subprocess.Popen(arguments, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE) as qemu:
+    monitor, far = socket.socketpair()
+    labctl = socket.socket(socket.AF_UNIX)  # with no guest to connect it to
+    arguments = [*arguments, "-chardev", f"socket,id=monitor,fd={far.fileno()}",
+                 "-mon", "monitor,mode=control"]
+    with monitor, far, labctl, subprocess.Popen(
+            arguments, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE, pass_fds=[far.fileno()]) as qemu:
         try:
-            yield Machine(qemu)
+            yield Machine(qemu, Control(monitor, labctl))
         finally:
             qemu.kill()
 
 
 def machine(properties):
-    return start(command_line(f"addr={SLOT},{properties}"))
+    return start(command_line(f"id=a,addr={SLOT},{properties}"))
 
 
 @pytest.fixture
 def driver():
-    with start(command_line("bus=root", before=ROOT_PORT)) as m:
+    with start(command_line("id=a,bus=root", before=ROOT_PORT)) as m:
         yield Driver(m)
 
 
@@ -237,6 +248,48 @@ def test_function_level_reset():
         m.config(DEVICE_CONTROL, 0x8000)
         m.enable()
         assert m.ask("readl", BAR0 + OWNERSHIP) == 0
+
+
+def test_bus_reset_resets_the_card_and_leaves_all_ones(driver):
+    m = driver.m
+    driver.reset_bus()
+    assert m.ask("readl", BAR0 + HCR + 0x18) == 0xFFFFFFFF
+    driver.enable()
+    assert m.ask("readl", BAR0 + HCR + 0x18) == 0x63144526
+
+
+@pytest.mark.parametrize("fault", ["dead", "dead forever", "unplug"])
+def test_lost_card_reads_as_all_ones(driver, fault):
+    m = driver.m
+
+    def answers():
+        places = CONFIG_BEHIND_PORT, BAR0 + HCR + 0x18, BAR0 + MSIX_TABLE
+        return [m.ask("readl", place) != 0xFFFFFFFF for place in places]
+
+    assert all(answers())
+    m.control.fault("a", fault)
+    m.ask("writel", CONFIG_BEHIND_PORT + DEVICE_CONTROL, 0x8000)
+    assert not any(answers())
+    driver.reset_bus()
+    driver.enable()
+    assert answers() == [fault == "dead"] * 3
+    assert m.control.counters("a")["violations"] == 0
+
+
+def test_function_reset_as_linux_does_it_breaks_no_rule(driver):
+    m = driver.m
+    m.ask("writew", CONFIG_BEHIND_PORT + COMMAND, 0x400)
+    m.ask("clock_step", 1000 * MILLISECOND)
+    m.ask("writel", CONFIG_BEHIND_PORT + DEVICE_CONTROL, 0x8000)
+    m.ask("clock_step", 10000 * MILLISECOND)
+    counters = m.control.counters("a")
+    assert (counters["violations"], counters["live_eqs"], counters["fw_area_bytes"]) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("fault", ["aer", "unplug"])
+def test_slot_faults_need_a_root_port(fault):
+    with machine("card=cx3") as m, pytest.raises(LabError, match="behind a PCI Express root port"):
+        m.control.fault("a", fault)
 
 
 def test_message_reaches_memory(driver):

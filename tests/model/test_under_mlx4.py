@@ -51,10 +51,18 @@ def test_card_owned_by_another(guest):
     guest.discard()
 
 
-def test_catastrophic_error(guest):
-    guest.fault("a", "catastrophic", "parity")
-    await_message(guest, r"buf\[00\]: 05")
+@pytest.mark.parametrize("kind, code", [
+    ("parity", 5), pytest.param("ddr", 4, marks=pytest.mark.sweep)])
+def test_catastrophic_error(guest, kind, code):
+    guest.fault("a", "catastrophic", kind)
+    await_message(guest, rf"buf\[00\]: {code:02x}")
     await_restart(guest, timeout=120)
+
+
+def test_eq_overflow(guest):
+    guest.fault("a", "eq-overflow")
+    await_message(guest, "EQ overrun on EQN")
+    guest.discard()
 
 
 @pytest.mark.sweep
