@@ -56,6 +56,7 @@ typedef struct CxComponent {
     X(patrol)                                                                  \
     X(regs)                                                                    \
     X(command)                                                                 \
+    X(patch)                                                                   \
     X(hcr)                                                                     \
     X(pages)                                                                   \
     X(firmware)                                                                \
@@ -78,6 +79,7 @@ typedef struct CxComponent {
     X(cq)                                                                      \
     X(srq)                                                                     \
     X(qp)                                                                      \
+    X(cq_faults)                                                               \
     X(queue_faults)
 
 #define X(name) extern const CxComponent cx_##name##_component;
@@ -125,6 +127,7 @@ struct CxCard {
     struct CxPatrol *patrol;
     struct CxRegs *regs;
     struct CxCommands *commands;
+    struct CxPatches *patches;
     struct CxHcr *hcr;
     struct CxPages *pages;
     struct CxFirmware *firmware;
@@ -135,6 +138,7 @@ struct CxCard {
     struct CxObjects *objects;
     struct CxMpts *mpts;
     struct CxEqs *eqs;
+    struct CxEqNoise *eq_noise;
     struct CxQueues *queues;
     struct CxFabric *fabric;
 };

@@ -189,6 +189,9 @@ static CxStatus run(CxCard *card, CxPosted *posted, uint8_t *in)
         posted->cmd.out_bytes = command->out_bytes;
         status = command->run(card, &posted->cmd);
     }
+    if (!status) {
+        cx_patch_answer(card, command, &posted->cmd);
+    }
     if (!status && posted->cmd.out_bytes) {
         status = deliver_output(card, posted);
     }
@@ -297,17 +300,27 @@ void cx_command_print_counters(const CxCard *card, FILE *out)
     }
 }
 
+const CxCommand *cx_command_named(const CxCard *card, const char *name)
+{
+    for (size_t opcode = 0; opcode < OPCODES; opcode++) {
+        const CxCommand *command = card->commands->by_opcode[opcode].command;
+
+        if (command && !strcasecmp(name, command->name)) {
+            return command;
+        }
+    }
+    return NULL;
+}
+
 static Sabotage *find_target(CxCard *card, const char *name, CxError *error)
 {
+    const CxCommand *command = cx_command_named(card, name);
+
     if (!strcasecmp(name, "any")) {
         return &card->commands->any;
     }
-    for (size_t opcode = 0; opcode < OPCODES; opcode++) {
-        Entry *entry = &card->commands->by_opcode[opcode];
-
-        if (entry->command && !strcasecmp(name, entry->command->name)) {
-            return &entry->sabotage;
-        }
+    if (command) {
+        return &card->commands->by_opcode[command->opcode].sabotage;
     }
     cx_fail(error, "no command '%s'; give a name like INIT_HCA, or any", name);
     return NULL;
@@ -364,6 +377,7 @@ static bool clear_sabotage(CxCard *card, char **args, CxError *error)
         card->commands->by_opcode[opcode].sabotage = (Sabotage){ 0 };
     }
     card->commands->any = (Sabotage){ 0 };
+    cx_patch_clear(card);
     return true;
 }
 

@@ -81,6 +81,11 @@ uint64_t cx_command_begin(CxCard *card, CxPosted *posted);
 CxStatus cx_command_finish(CxCard *card, CxPosted *posted);
 bool cx_command_touch(CxCard *card, const CxPosted *posted); /* mailboxes */
 void cx_command_print_counters(const CxCard *card, FILE *out);
+const CxCommand *cx_command_named(const CxCard *card, const char *name);
+
+/* patch.c */
+void cx_patch_answer(CxCard *card, const CxCommand *command, CxCmd *cmd);
+void cx_patch_clear(CxCard *card);
 
 /* query.c */
 enum { CX_HCA_PARAMS_BYTES = 0x200 };
@@ -94,6 +99,8 @@ void cx_hca_copy_params(uint8_t *to, const uint8_t *from);
 
 /* health.c */
 uint32_t cx_error_buffer_read(const CxCard *card, unsigned word);
+/* An injected event may be a request, which the driver is then to fetch. */
+void cx_health_note_event(CxCard *card, const uint8_t *eqe);
 
 /* object.c */
 uint32_t cx_object_count(const CxCard *card, CxKind kind);
@@ -119,6 +126,7 @@ void cx_event_inject(CxCard *card, const uint8_t *eqe);
 bool cx_eq_of_type(const CxCard *card, CxEventType type, uint32_t *eqn);
 /* How many more entries an EQ that exists can take: none if it is dead. */
 uint32_t cx_eq_room(const CxCard *card, uint32_t eqn);
+bool cx_eq_is_drained(const CxCard *card, uint32_t eqn);
 void cx_eq_post(CxCard *card, uint32_t eqn, const uint8_t *eqe);
 /* Kills a full EQ, after writing any @last_word to the slot that it spares. */
 void cx_eq_kill(CxCard *card, uint32_t eqn, const uint8_t *last_word);

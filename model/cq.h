@@ -24,6 +24,12 @@ typedef enum CxCqArming {
     CQ_FIRED = 0xa,
 } CxCqArming;
 
+/* An injected fault: this value takes the place of a field of an entry. */
+typedef struct CxCqeLie {
+    CxField field; /* 0 for none */
+    uint32_t value;
+} CxCqeLie;
+
 typedef struct CxCq {
     CxCard *card;
     uint32_t cqn, eqn, uar;
@@ -46,6 +52,8 @@ typedef struct CxCq {
     uint32_t armed_index; /* the consumer index in the last arm */
     uint16_t moderation_count, moderation_us;
     CxTimer event;
+
+    CxCqeLie next_lie;
 } CxCq;
 
 static inline uint32_t cx_cq_distance(uint32_t from, uint32_t to)

@@ -183,6 +183,10 @@ bool cx_cq_push(CxCq *cq, uint8_t *cqe, bool solicited)
     if (cq->timestamps) {
         put_timestamp(cq->card, cqe);
     }
+    if (cq->next_lie.field) {
+        cx_put(cqe, cq->next_lie.field, cq->next_lie.value);
+        cq->next_lie.field = 0;
+    }
     if (!cx_cq_write(cq, cqe)) {
         return false;
     }

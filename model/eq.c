@@ -159,6 +159,11 @@ uint32_t cx_eq_room(const CxCard *card, uint32_t eqn)
     return eq->failed ? 0 : room(eq);
 }
 
+bool cx_eq_is_drained(const CxCard *card, uint32_t eqn)
+{
+    return !pending(cx_object_find(card, CX_EQ, eqn));
+}
+
 void cx_eq_post(CxCard *card, uint32_t eqn, const uint8_t *eqe)
 {
     post(card, cx_object_find(card, CX_EQ, eqn), eqe);

@@ -58,14 +58,19 @@ static bool inject_catastrophe(CxCard *card, char **args, CxError *error)
                    args[0]);
 }
 
+void cx_health_note_event(CxCard *card, const uint8_t *eqe)
+{
+    if (cx_get(eqe, CX_EQE_TYPE) == CX_EVENT_OP_REQUEST) {
+        card->health->open_requests++;
+    }
+}
+
 static bool raise_injected(CxCard *card, const uint8_t *eqe, CxError *error)
 {
     if (card->phase != CX_PHASE_OPEN) {
         return cx_fail(error, "an event needs a card that a driver has opened");
     }
-    if (cx_get(eqe, CX_EQE_TYPE) == CX_EVENT_OP_REQUEST) {
-        card->health->open_requests++;
-    }
+    cx_health_note_event(card, eqe);
     cx_event_inject(card, eqe);
     return true;
 }

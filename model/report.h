@@ -39,6 +39,7 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(op_requests_acknowledged)                                                \
     X(events)                                                                  \
     X(events_dropped)                                                          \
+    X(noise_events)                                                            \
     X(eq_doorbells)                                                            \
     X(send_doorbells)                                                          \
     X(blueflame_doorbells)                                                     \

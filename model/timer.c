@@ -168,19 +168,9 @@ bool cx_card_run(CxCard *card)
     return done > 0;
 }
 
-/* SplitMix64 */
-static uint64_t next_random(CxTimers *timers)
-{
-    uint64_t z = timers->random += UINT64_C(0x9e3779b97f4a7c15);
-
-    z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
-    return z ^ z >> 31;
-}
-
 uint32_t cx_random(CxCard *card, uint32_t bound)
 {
-    return (uint32_t)((next_random(card->timers) >> 32) * bound >> 32);
+    return cx_draw_below(&card->timers->random, bound);
 }
 
 bool cx_sometimes(CxCard *card, uint32_t n)
@@ -191,7 +181,7 @@ bool cx_sometimes(CxCard *card, uint32_t n)
 void cx_junk(CxCard *card, void *data, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
-        uint64_t noise = next_random(card->timers);
+        uint64_t noise = cx_draw(&card->timers->random);
 
         memcpy((uint8_t *)data + at, &noise, cx_min(sizeof(noise), bytes - at));
     }

@@ -33,6 +33,21 @@ static inline uint64_t cx_div_round_up(uint64_t value, uint64_t unit)
     return value / unit + (value % unit != 0);
 }
 
+/* SplitMix64, for which any state is a good seed. */
+static inline uint64_t cx_draw(uint64_t *state)
+{
+    uint64_t z = *state += UINT64_C(0x9e3779b97f4a7c15);
+
+    z = (z ^ z >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    z = (z ^ z >> 27) * UINT64_C(0x94d049bb133111eb);
+    return z ^ z >> 31;
+}
+
+static inline uint32_t cx_draw_below(uint64_t *state, uint32_t bound)
+{
+    return (uint32_t)((cx_draw(state) >> 32) * bound >> 32);
+}
+
 /* Zeroed memory; aborts when there is none, so bound sizes from the guest. */
 void *cx_alloc(size_t bytes);
 

@@ -151,9 +151,21 @@ static void vpd_access(PCIDevice *pci, const uint8_t *vpd)
     pci_set_word(cap + PCI_VPD_ADDR, request ^ PCI_VPD_ADDR_F);
 }
 
+static bool power_control(const PCIDevice *pci, uint16_t bits)
+{
+    return pci_get_word(pci->config + CAP_PM + PCI_PM_CTRL) & bits;
+}
+
+bool connectx_in_d0(const PCIDevice *pci)
+{
+    return !power_control(pci, PCI_PM_CTRL_STATE_MASK);
+}
+
 void connectx_config_write(PCIDevice *pci, const uint8_t *vpd, uint32_t offset,
                            uint32_t value, int bytes)
 {
+    bool slept = !connectx_in_d0(pci);
+
     pci_default_write_config(pci, offset, value, bytes);
     if (range_covers_byte(offset, bytes, CAP_VPD + PCI_VPD_ADDR + 1)) {
         vpd_access(pci, vpd);
@@ -162,4 +174,8 @@ void connectx_config_write(PCIDevice *pci, const uint8_t *vpd, uint32_t offset,
         pcie_aer_write_config(pci, offset, value, bytes);
     }
     pcie_cap_flr_write_config(pci, offset, value, bytes);
+    if (slept && connectx_in_d0(pci) &&
+        !power_control(pci, PCI_PM_CTRL_NO_SOFT_RESET)) {
+        pci_device_reset(pci);
+    }
 }

@@ -14,6 +14,7 @@ bool connectx_config_init(PCIDevice *pci, MemoryRegion *bar, uint8_t *vpd,
                           const CxPciIdentity *identity, Error **errp);
 void connectx_config_write(PCIDevice *pci, const uint8_t *vpd, uint32_t offset,
                            uint32_t value, int bytes);
+bool connectx_in_d0(const PCIDevice *pci);
 void connectx_show_vectors(uint8_t *config, unsigned vectors);
 
 #endif

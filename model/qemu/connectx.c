@@ -68,7 +68,7 @@ static CxDmaResult dma(ConnectxState *s, uint64_t addr, void *data,
 {
     const MemTxAttrs only_ram = { .memory = true };
 
-    if (!commanded(s, PCI_COMMAND_MASTER)) {
+    if (!commanded(s, PCI_COMMAND_MASTER) || !connectx_in_d0(&s->pci)) {
         return commanded(s, PCI_COMMAND_MEMORY) ? CX_DMA_NOT_MASTER
                                                 : CX_DMA_DISABLED;
     }

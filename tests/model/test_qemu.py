@@ -14,6 +14,7 @@ from lab.control import Control
 SLOT = 3
 BAR0, BAR2 = 0xE0000000, 0xE0800000
 COMMAND, MEMORY_AND_MASTER = 0x04, 0x06
+POWER_CONTROL, D3HOT = 0x44, 3
 EXPRESS, MSIX = 0x60, 0x9C
 DEVICE_CONTROL, LINK_CONTROL = EXPRESS + 0x08, EXPRESS + 0x10
 MSIX_TABLE, OWNERSHIP, RESET, SEMAPHORE = 0x7C000, 0x8069C, 0xF0010, 0xF03FC
@@ -248,6 +249,23 @@ def test_function_level_reset():
         m.config(DEVICE_CONTROL, 0x8000)
         m.enable()
         assert m.ask("readl", BAR0 + OWNERSHIP) == 0
+
+
+@pytest.mark.parametrize("card, resets", [("cx2", True), ("cx3", False)])
+def test_leaving_d3hot_resets_the_older_cards(card, resets):
+    with machine(f"card={card}") as m:
+        m.enable()
+        assert m.ask("readl", BAR0 + OWNERSHIP) == 0
+        m.config(POWER_CONTROL, D3HOT)
+        m.config(POWER_CONTROL, 0)
+        m.enable()
+        assert (m.ask("readl", BAR0 + OWNERSHIP) == 0) == resets
+
+
+def test_firmware_cannot_run_in_d3hot(driver):
+    driver.m.ask("writew", CONFIG_BEHIND_PORT + POWER_CONTROL, D3HOT)
+    driver.m.ask("clock_step", 1000 * MILLISECOND)
+    assert driver.m.control.counters("a")["violation.C17"] == 1
 
 
 def test_bus_reset_resets_the_card_and_leaves_all_ones(driver):

@@ -34,6 +34,27 @@ def test_firmware_request(guest):
     assert "operation" not in guest.dmesg()
 
 
+def test_patched_capability(guest):
+    guest.run("echo $PCI_B >/sys/bus/pci/drivers/mlx4_core/unbind")
+    guest.fault("b", "command-patch", "QUERY_DEV_CAP", "0x4b", "10")
+    assert guest.run("echo $PCI_B >/sys/bus/pci/drivers/mlx4_core/bind", check=False).returncode
+    await_message(guest, "minimum page size of 65536")
+    guest.unload_driver()
+
+
+@pytest.mark.parametrize("fault, field, value, complaint", [
+    ("cqe-extra", "qpn", 0xABCDE, "poll CQ failed"),
+    ("cqe-spoil", "opcode", 0x1E, "Failed status"),
+])
+def test_wild_completion(guest, fault, field, value, complaint):
+    server = guest.spawn("stdbuf -oL ibv_rc_pingpong -d $HCA_A")
+    qpn = server.wait_for(r"local address.*QPN (\w+)")[1]
+    guest.fault("a", fault, f"recv:{qpn}", field, value)
+    guest.wait_listening(18515)
+    guest.spawn("ibv_rc_pingpong -d $HCA_B localhost")
+    assert complaint in server.wait(check=False).stderr
+
+
 def test_few_small_eqs(guest):
     guest.unload_driver()
     for name, value in {"eqs": 32, "reserved-uars": 7, "large-entries": "off"}.items():
@@ -59,10 +80,32 @@ def test_catastrophic_error(guest, kind, code):
     await_restart(guest, timeout=120)
 
 
-def test_eq_overflow(guest):
-    guest.fault("a", "eq-overflow")
+def test_event_noise_and_overflow(guest):
+    before = guest.counters("b")["noise_events"]
+    guest.fault("b", "eq-noise", "async", 300, 1)
+    guest.wait_until(f"labctl counters b | grep -qx 'noise_events {before + 300}'")
+    await_message(guest, "Async event for bogus SRQ 004a7135")
+    guest.fault("b", "eq-overflow", "async")
     await_message(guest, "EQ overrun on EQN")
     guest.discard()
+
+
+@pytest.mark.sweep
+def test_dead_card_with_no_error_reported(guest):
+    guest.fault("a", "dead")
+    await_message(guest, r"buf\[00\]: ffffffff")
+    await_message(guest, "mlx4_restart_one was ended, ret=-22")
+    guest.discard()
+
+
+@pytest.mark.sweep
+def test_eq_overflow(guest):
+    """mlx4 only logs it, and recovers once a command has timed out."""
+    guest.fault("a", "eq-overflow")
+    await_message(guest, "EQ overrun on EQN")
+    guest.spawn("ibstat")
+    await_message(guest, "device is going to be reset", timeout=120)
+    await_restart(guest, timeout=120)
 
 
 @pytest.mark.sweep
