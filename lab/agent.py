@@ -45,6 +45,7 @@ class Frame(enum.IntEnum):
     OUTPUT = 11
     ERROR_OUTPUT = 12
     EXITED = 13
+    BOOTED = 14
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Process:
         self._stdout, self._stderr = bytearray(), bytearray()
         self._sinks = sinks or (self._stdout.extend, self._stderr.extend)
         self._input_taken = True
+        self._abandoned = False
 
     @property
     def running(self) -> bool:
@@ -102,7 +104,14 @@ class Process:
 
     def kill(self, sig: int = signal.SIGKILL) -> None:
         """Signals the command and what it started, even after it has exited itself."""
-        self._agent.send(Frame.SIGNAL, self._job, struct.pack("<ii", self.pid, sig))
+        if not self._abandoned:
+            self._agent.send(Frame.SIGNAL, self._job, struct.pack("<ii", self.pid, sig))
+
+    def abandon(self) -> None:
+        """Its kernel is gone, and the next may give its id to another."""
+        self._abandoned = True
+        if self.running:
+            self.returncode = 128 + signal.SIGKILL
 
     def wait(self, check: bool = True, timeout: float | None = TIMEOUT_SECONDS) -> Result:
         self._await(lambda: not self.running, timeout, "end")
@@ -183,7 +192,7 @@ class Agent:
         process = self._processes[job] = Process(self, job, name, sinks)
         self.send(Frame.SPAWN_ON_TERMINAL if terminal else Frame.SPAWN, job,
                   b"".join(os.fsencode(word) + b"\0" for word in argv))
-        self.wait(lambda: process.pid != 0)
+        self.wait(lambda: process.pid != 0 or not process.running)
         if process.pid < 0:
             del self._processes[job]
             raise LabError(f"cannot start `{name}`: {os.strerror(-process.pid)}")
@@ -196,7 +205,7 @@ class Agent:
             process.kill()
         for job, process in processes.items():
             process.wait(check=False, timeout=60)
-            del self._processes[job]
+            self._processes.pop(job, None)
 
     def wait(self, condition: Callable[[], bool], timeout: float | None = None) -> bool:
         started = time.monotonic()
@@ -216,7 +225,10 @@ class Agent:
                 if process := self._processes.get(job):
                     process.deliver(frame, data)
                 with self._changed:
-                    self.booted = True
+                    if frame == Frame.BOOTED:
+                        while self._processes:
+                            self._processes.popitem()[1].abandon()
+                        self.booted = True
                     self._changed.notify_all()
         except TimeoutError as error:
             self.lost = str(error)
@@ -234,10 +246,12 @@ class Agent:
 
     def _await_data(self) -> None:
         """Counts silent seconds one by one, so that a suspended host sees no hang."""
-        limit = self._hang_seconds if self.booted else max(self._hang_seconds, BOOT_SECONDS)
-        for silent in range(1, limit + 1):
+        for silent in itertools.count(1):
             if select.select([self._channel], [], [], 1)[0]:
                 return
+            limit = self._hang_seconds if self.booted else max(self._hang_seconds, BOOT_SECONDS)
+            if silent >= limit:
+                break
             # A writer that is stuck holds the lock; its frame will do for a ping.
             if silent == min(PING_SECONDS, limit // 2) and not self._sending.locked():
                 self.send(Frame.PING)

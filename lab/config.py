@@ -70,6 +70,7 @@ class Config:
     append: tuple[str, ...] = ()  # to the kernel's command line
     cable: bool = True
     ipoib: bool = False
+    can_suspend: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from lab import build
-from lab.agent import CommandError
+from lab.agent import TIMEOUT_SECONDS, CommandError
 from lab.build import BUILD
-from lab.config import CARDS, Config, parse_rule
+from lab.config import CARDS, CHOICES, Config, parse_rule
 from lab.errors import LabError
 from lab.machine import PCI_ADDRESSES
 from lab.node import Node, start_child
@@ -31,6 +31,7 @@ class RdmaNode(Node):
         super().__init__(config, number, directory)
         self.driver = "none"
         self._as_booted = True
+        self._discarded = False
 
     def counters(self, card: str) -> dict[str, int]:
         return self.control.counters(card)
@@ -92,8 +93,33 @@ class RdmaNode(Node):
         self.run(["lab-rdma", "ipoib"])
         self._learn_names()
 
+    def kexec(self, driver: str | None = None, crash: bool = False,
+              timeout: float = TIMEOUT_SECONDS) -> None:
+        """Boots a new kernel past the cards, and loads a driver: by default, the same again.
+
+        After a crash no driver has shut down, so the new kernel finds the cards at work.
+        """
+        driver = (driver or self.driver).strip().lower()
+        if driver not in CHOICES["driver"]:
+            raise LabError(f"driver must be one of {', '.join(CHOICES['driver'])}, not {driver!r}")
+        if crash:
+            if self.run("cat /sys/kernel/kexec_crash_size", check=False).stdout.strip() in ("", "0"):
+                raise LabError("a crash needs the stock kernel and append=('crashkernel=512M',)")
+            self.expect_kernel("Kernel panic - not syncing: sysrq triggered crash")
+            self.discard()
+        self._as_booted = False
+        self.replace_kernel(crash, timeout)
+        self.driver = "none"
+        self.setenv(dict.fromkeys(CARD_NAMES))
+        self._prepare()
+        if driver != "none":
+            self.load_driver(driver)
+
+    def discard(self) -> None:
+        """Says that this guest is not fit for another test."""
+        self._discarded = True
+
     def _prepare(self) -> None:
-        self.finish_boot()
         self.setenv({f"PCI_{card.upper()}": PCI_ADDRESSES[card] for card in CARDS})
         self.setenv({"HERMON_KO": str(BUILD / self.config.kernel / "hermon/hermon.ko"),
                      "LAB_SM_PORTS": "2" if self.number else "1 2"})
@@ -145,7 +171,6 @@ class Guest(RdmaNode):
         self.nodes = [self, *(RdmaNode(config, number, self.directory)
                               for number in range(1, config.nodes))]
         self.keep_logs = False
-        self.discarded = False
         self._cleanup = ExitStack()
         self._troubled_since: float | None = None
 
@@ -153,6 +178,7 @@ class Guest(RdmaNode):
         try:
             self._launch_nodes()
             for node in self.nodes:
+                node.finish_boot()
                 node._prepare()
             for node in self.nodes:
                 node._load_configured()
@@ -179,9 +205,9 @@ class Guest(RdmaNode):
         if problems := self._all_problems():
             raise LabError("\n".join(problems[:10]))
 
-    def discard(self) -> None:
-        """Says that this guest is not fit for another test."""
-        self.discarded = True
+    @property
+    def discarded(self) -> bool:
+        return any(node._discarded for node in self.nodes)
 
     def restore(self) -> None:
         """Undoes what a test may leave behind, and starts the logs afresh."""

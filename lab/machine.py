@@ -49,6 +49,13 @@ def processors(config: Config) -> list[str]:
     return ["-accel", "tcg", "-cpu", EMULATED_CPU, *smp]
 
 
+def packed_kernel(config: Config) -> Path:
+    """The bzImage, which has this path in the guest too."""
+    files = BUILD / config.kernel
+    release = (files / "modules").readlink().name
+    return Path(f"/boot/vmlinuz-{release}") if config.kernel == "stock" else files / "image"
+
+
 def kernel(config: Config, node: int) -> list[str]:
     arguments = [*KERNEL_ARGUMENTS, f"hostname=node{node}"]
     if config.count:
@@ -58,7 +65,9 @@ def kernel(config: Config, node: int) -> list[str]:
         # Under emulation Linux does not count empty sockets, so the rest are there but offline.
         arguments.append(f"maxcpus={config.cpus}")
     files = BUILD / config.kernel
-    return ["-kernel", str(files / "image"), "-initrd", str(files / "initramfs"),
+    # On waking a machine, QEMU would load an ELF kernel again, over the running one.
+    image = packed_kernel(config) if config.can_suspend else files / "image"
+    return ["-kernel", str(image), "-initrd", str(files / "initramfs"),
             "-append", " ".join([*arguments, *config.append])]
 
 
@@ -80,15 +89,26 @@ def cards(config: Config, node: int, switch_ports: dict[str, Path]) -> list[str]
     return arguments
 
 
-def file_systems(shares: list[Share]) -> list[str]:
+def virtio(config: Config, driver: str, index: int, **properties: object) -> list[str]:
+    """One of the lab's own devices, each of which has an index of its own."""
+    place = {"addr": f"{8 + index // 8:x}.{index % 8}", "multifunction": "on"}
+    if not config.can_suspend:
+        return option("-device", driver, **properties | place)
+    # Linux's 9p cannot restart its device, and only one behind a port can sleep without a reset.
+    return [*option("-device", "pcie-root-port", "hotplug=off,io-reserve=0", id=f"port{index}",
+                    chassis=8 + index, **place),
+            *option("-device", driver, "x-pcie-pm-no-soft-reset=on", bus=f"port{index}",
+                    **properties)]
+
+
+def file_systems(config: Config, shares: list[Share]) -> list[str]:
     exports = {"root": Share(Path("/lab/tree/root"), Path("/"), writable=False)}
     exports |= {f"share{number}": share for number, share in enumerate(shares)}
     arguments = []
     for number, (tag, share) in enumerate(exports.items()):
         arguments += option("-fsdev", "local", id=tag, path=share.host, security_model="none",
                             multidevs="remap", readonly="off" if share.writable else "on")
-        arguments += option("-device", "virtio-9p-pci", fsdev=tag, mount_tag=tag,
-                            addr=f"{8 + number // 8:x}.{number % 8}", multifunction="on")
+        arguments += virtio(config, "virtio-9p-pci", number, fsdev=tag, mount_tag=tag)
     return arguments
 
 

@@ -68,7 +68,8 @@ class Node:
                 BUILD / "qemu/qemu-system-x86_64", *machine.board(self.config),
                 *machine.kernel(self.config, self.number),
                 *machine.cards(self.config, self.number, switch_ports),
-                *machine.file_systems(self._shares), *machine.network(self.number, links),
+                *machine.file_systems(self.config, self._shares),
+                *machine.network(self.number, links),
                 *machine.channels(theirs, self.logs.kernel.path),
             ], self.logs.model.path, [*theirs.values(), *links])
         try:
@@ -89,6 +90,45 @@ class Node:
                       f"mount -t 9p -o msize=512000,{options} share{number} {where}"]
         self.run(["/usr/bin/busybox", "sh", "-ec", "\n".join(steps)])
         self.agent.chdir(CHECKOUT)
+
+    def suspend(self, state: str = "deep", timeout: float = TIMEOUT_SECONDS) -> None:
+        """Sleeps and wakes again.  In "deep" (S3) the cards lose power; in "s2idle" they do not."""
+        state = state.strip().lower()
+        if state not in ("deep", "s2idle"):
+            raise LabError(f"the sleep state is deep or s2idle, not {state!r}")
+        if not self.config.can_suspend:
+            raise LabError("only a guest made with can_suspend=True can suspend")
+        self.run(f"echo {state} >/sys/power/mem_sleep")
+        # The host cannot see when s2idle has begun, so the kernel's test mode ends it.
+        if self.run("test -e /sys/power/pm_test", check=False).returncode == 0:
+            self.run(f"echo {'none' if state == 'deep' else 'platform'} >/sys/power/pm_test && "
+                     "echo 1 >/sys/module/suspend/parameters/pm_test_delay")
+        elif state == "s2idle":
+            raise LabError(f"the {self.config.kernel} kernel cannot wake from s2idle: use deep")
+        sleeper = self.spawn("echo mem >/sys/power/state")
+
+        def awake() -> bool:
+            if self.qmp("query-status")["status"] == "suspended":
+                self.qmp("system_wakeup")
+            return not sleeper.running
+
+        if not self.agent.wait(awake, timeout):
+            raise LabError(f"the guest did not sleep and wake within {timeout:g} s")
+        sleeper.wait()
+
+    def replace_kernel(self, crash: bool, timeout: float) -> None:
+        """Boots the same kernel afresh, with no reset of the machine."""
+        self.run(["kexec", "--load-panic" if crash else "--load", "--reuse-cmdline", "--initrd",
+                  BUILD / self.config.kernel / "initramfs", machine.packed_kernel(self.config)])
+        self.run(["sync"])
+        self.agent.booted = False
+        last = self.spawn("echo c >/proc/sysrq-trigger" if crash else "kexec --exec")
+        self.agent.wait(lambda: not last.running, timeout)
+        if not self.agent.booted:
+            raise LabError(f"no new kernel came up within {timeout:g} s\n{last.stderr}".rstrip())
+        environment = dict(self.env)
+        self.finish_boot()
+        self.setenv(dict(environment))
 
     def setenv(self, changes: dict[str, str | None]) -> None:
         """Changes the environment of later commands; None removes a variable."""

@@ -42,6 +42,7 @@ enum frame_type {
 	OUTPUT,
 	ERROR_OUTPUT,
 	EXITED, /* the status as a shell gives it */
+	BOOTED, /* the first frame of each kernel */
 };
 
 struct frame {
@@ -384,7 +385,7 @@ int main(int argc, char **argv)
 	if (watched[PORT].fd < 0)
 		err(1, "%s", argv[1]);
 
-	send_number(ALIVE, 0, 0);
+	send_number(BOOTED, 0, 0);
 	for (;;) {
 		if (poll(watched, FIRST_STREAM + slots_used * STREAMS_PER_JOB, -1) < 0)
 			continue;
