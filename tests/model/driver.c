@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "driver.h"
 
+#include "fuzz.h"
+
 enum { FIRMWARE_PAGES = 1542, FIRST_MTT = 64, KEY_TAG = 0x5a };
 
 Rig *driver_new(const char *properties)
@@ -22,6 +24,7 @@ void driver_post(Rig *rig, Command c)
             c.op_mod << 12 | c.opcode,
     };
 
+    fuzz_note_command(rig, c);
     for (size_t i = 0; i < CX_ARRAY_SIZE(words); i++) {
         rig_write(rig, CX_CONTROL_BAR, REG_HCR + 4 * i, words[i], 4);
     }

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Runs one test: model-test SUITE.NAME.  Without a name, lists them. */
-#include "harness.h"
+/*
+ * Runs one test: model-test SUITE.NAME [SEED [COPIES]].  With a seed, the
+ * fuzzer works on copies of it.  Without a name, lists the tests.
+ */
+#include "fuzz.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -98,6 +101,7 @@ static CxDmaResult dma_read(void *rig, uint64_t addr, void *data, size_t bytes)
 
     if (!result) {
         memcpy(data, memory + (addr - BUS_BASE), bytes);
+        fuzz_note_read(memory + (addr - BUS_BASE), bytes);
     }
     return result;
 }
@@ -156,8 +160,10 @@ static void log_line(void *opaque, const char *line)
     size_t used = strlen(rig->violations);
     char id[8];
 
-    puts(line);
-    fflush(stdout);
+    if (!rig->quiet) {
+        puts(line);
+        fflush(stdout);
+    }
     if (sscanf(line, "connectx: violation %7[^:]", id) == 1) {
         snprintf(rig->violations + used, sizeof(rig->violations) - used, " %s",
                  id);
@@ -285,6 +291,7 @@ void pass_time(uint64_t ns)
 {
     uint64_t end = now_ns + ns;
 
+    fuzz_moment(rigs, false);
     for (;;) {
         Rig *first = rigs;
 
@@ -310,6 +317,7 @@ static void run(const Test *test)
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     CHECK(memory != MAP_FAILED);
     test->run();
+    fuzz_moment(rigs, true);
     for (Rig *rig = rigs; rig; rig = rig->next) {
         cx_card_free(rig->card);
         CHECK_VIOLATIONS(rig, "");
@@ -323,12 +331,29 @@ static void run(const Test *test)
     }
 }
 
+static uint64_t argument(const char *text, const char *what, uint64_t least,
+                         uint64_t most)
+{
+    uint64_t value = 0;
+    CxError error;
+
+    if (!cx_parse_number(text, what, least, most, &value, &error)) {
+        fprintf(stderr, "model-test: %s\n", error.text);
+        exit(EXIT_FAILURE);
+    }
+    return value;
+}
+
 int main(int argc, char **argv)
 {
     for (const Test *test = tests; test; test = test->next) {
         if (argc < 2) {
             puts(test->name);
         } else if (!strcmp(argv[1], test->name)) {
+            if (argc > 2) {
+                fuzz_begin(argument(argv[2], "SEED", 0, UINT64_MAX),
+                           argc > 3 ? argument(argv[3], "COPIES", 1, 1000) : 1);
+            }
             run(test);
             return EXIT_SUCCESS;
         }

@@ -54,6 +54,7 @@ typedef struct Rig {
     bool no_slot, slot_busy, unplugged;
     unsigned fatal_errors, nonfatal_errors;
 
+    bool quiet; /* its log is not printed */
     uint64_t wake_ns;
     char violations[256]; /* the ids that no test has claimed, as " C7 C9" */
     struct Rig *next;
