@@ -281,6 +281,8 @@ TEST(key, malformed_or_disabled_windows_break_c41)
     CHECK_REFUSED(rig, create_window(rig, false, 0), CX_BAD_PARAM, "C41");
     rig = with_windows();
     CHECK_REFUSED(rig, create_window(rig, true, 0), CX_BAD_PARAM, "C41");
+    cx_put(rig->driver->in, MPT_LENGTH, PAGE_BYTES);
+    CHECK_REFUSED(rig, create_window(rig, false, 0), CX_BAD_PARAM, "C41");
     CHECK_REFUSED(rig, create_window(rig, false, MPT_FREE), CX_BAD_PARAM,
                   "C41");
 }

@@ -24,3 +24,14 @@ def test_documented_checks_are_the_models():
 def test_a_test_breaks_each_checked_rule():
     expected = rules_in("tests/model/*_test.c", f'[" ]({RULE})(?=(?: {RULE})*")')
     assert documented("Checked") - expected == set()
+
+
+def test_each_unchecked_rule_has_its_reason():
+    rules = {rule for rule in documented("") if rule[0] in "CDU"}
+    assert rules - documented("Checked", "Modelled: ", "Modelled, by ", "No: ") == set()
+
+
+def test_no_rule_is_missing():
+    for letter in "CDTUW":
+        numbers = sorted(int(rule[1:]) for rule in documented("") if rule[0] == letter)
+        assert numbers == list(range(1, numbers[-1] + 1))
