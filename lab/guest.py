@@ -103,7 +103,7 @@ class RdmaNode(Node):
         if driver not in CHOICES["driver"]:
             raise LabError(f"driver must be one of {', '.join(CHOICES['driver'])}, not {driver!r}")
         if crash:
-            if self.run("cat /sys/kernel/kexec_crash_size", check=False).stdout.strip() in ("", "0"):
+            if self.run("grep -qvx 0 /sys/kernel/kexec_crash_size", check=False).returncode:
                 raise LabError("a crash needs the stock kernel and append=('crashkernel=512M',)")
             self.expect_kernel("Kernel panic - not syncing: sysrq triggered crash")
             self.discard()

@@ -108,8 +108,8 @@ class Node:
         sleeper = self.spawn("echo mem >/sys/power/state")
 
         def awake() -> bool:
-            if self.qmp("query-status")["status"] == "suspended":
-                self.qmp("system_wakeup")
+            if self.control.qmp("query-status")["status"] == "suspended":
+                self.control.qmp("system_wakeup")
             return not sleeper.running
 
         if not self.agent.wait(awake, timeout):

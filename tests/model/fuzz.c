@@ -103,6 +103,9 @@ static void check_works(Rig *rig)
 
 static _Noreturn void abuse(Rig *rigs)
 {
+    /* With every kind of move, no queue would live long. */
+    uint32_t left_out = cx_draw(&random_state);
+
     mode = IDLE;
     alarm(HANG_SECONDS);
     for (Rig *rig = rigs; rig; rig = rig->next) {
@@ -113,7 +116,7 @@ static _Noreturn void abuse(Rig *rigs)
         Rig *rig = rigs->next && fuzz_below(2) ? rigs->next : rigs;
 
         if (rig->driver) {
-            fuzz_move(rig);
+            fuzz_move(rig, left_out);
         }
     }
     for (Rig *rig = rigs; rig; rig = rig->next) {

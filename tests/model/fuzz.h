@@ -17,13 +17,16 @@ void fuzz_moment(Rig *rigs, bool last);
 /* fuzz_moves.c */
 void fuzz_note_command(const Rig *rig, Command command);
 void fuzz_note_read(uint8_t *memory, size_t bytes);
-void fuzz_move(Rig *rig);
+void fuzz_run(Rig *rig, Command command); /* whatever comes of it */
+/* @left_out has a bit for each kind of move that an open card is spared. */
+void fuzz_move(Rig *rig, uint32_t left_out);
 
 /* fuzz_queues.c: these need an open card. */
 void fuzz_send(Rig *rig);
 void fuzz_receive(Rig *rig);
 void fuzz_packet(Rig *rig);
 void fuzz_arm(Rig *rig);
+void fuzz_restart_qp(Rig *rig);
 void fuzz_key(Rig *rig);
 
 /* Chance, for all three */

@@ -4,7 +4,7 @@
 
 #include "core.h"
 
-enum { REMEMBERED = 256, MAILBOX_BYTES = 0x200 };
+enum { REMEMBERED = 256, MAILBOX_BYTES = 0x200, COMMAND_NS = 25000 };
 
 typedef struct Sample {
     const Rig *rig;
@@ -52,13 +52,24 @@ static uint32_t any_number(const Rig *rig)
     return number;
 }
 
-static void submit(Rig *rig, Command command)
+static void post(Rig *rig, Command command)
 {
     rig->driver->toggle = rig_read(rig, REG_HCR_CONTROL) & HCR_TOGGLE;
+    driver_post(rig, command);
+}
+
+void fuzz_run(Rig *rig, Command command)
+{
+    post(rig, command);
+    pass_time(COMMAND_NS);
+}
+
+static void submit(Rig *rig, Command command)
+{
     command.by_event = !fuzz_below(8);
     command.token = fuzz_below(32);
-    driver_post(rig, command);
-    pass_time(fuzz_below(16) ? 25 * CX_US : 0);
+    post(rig, command);
+    pass_time(fuzz_below(16) ? COMMAND_NS : 0);
 }
 
 static size_t used_bytes(const uint8_t *mailbox)
@@ -209,18 +220,26 @@ static void upset_host(Rig *rig)
     rig->bus_master = true;
 }
 
-void fuzz_move(Rig *rig)
+void fuzz_move(Rig *rig, uint32_t left_out)
 {
     static const struct {
         void (*make)(Rig *rig);
         unsigned weight;
-        bool needs_open;
+        bool needs_open, never_left_out;
     } moves[] = {
-        { repeat_commands, 10 }, { invent_command, 10 }, { touch_register, 4 },
-        { ring_anything, 6 }, { spoil_memory, 4 }, { inject_fault, 1 },
-        { upset_host, 1 }, { fuzz_send, 24, true }, { fuzz_receive, 12, true },
-        { fuzz_packet, 24, true }, { fuzz_arm, 4, true },
+        { repeat_commands, 10 },
+        { invent_command, 10 },
+        { touch_register, 4 },
+        { ring_anything, 6 },
+        { spoil_memory, 4 },
+        { inject_fault, 1 },
+        { upset_host, 1 },
+        { fuzz_packet, 24, true },
         { fuzz_key, 4, true },
+        { fuzz_send, 24, true, true },
+        { fuzz_receive, 12, true, true },
+        { fuzz_arm, 4, true, true },
+        { fuzz_restart_qp, 12, true, true },
     };
     /* Repeated commands can open a card whose tables the test has yet to make. */
     bool open = rig->card->phase == CX_PHASE_OPEN &&
@@ -230,7 +249,8 @@ void fuzz_move(Rig *rig)
 
     fuzzing = true;
     for (size_t i = 0; i < CX_ARRAY_SIZE(moves); i++) {
-        if (!moves[i].needs_open || open) {
+        if (open ? moves[i].never_left_out || !(left_out & CX_BIT(i))
+                 : !moves[i].needs_open) {
             total += moves[i].weight;
             chosen = fuzz_below(total) < moves[i].weight ? i : chosen;
         }

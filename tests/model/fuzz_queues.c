@@ -137,6 +137,51 @@ static void write_record(const Rig *rig, uint64_t address, uint32_t value)
     cx_dma_write(rig->card, address, word, sizeof(word), "a record");
 }
 
+/* Most moves fail a QP, which would take no further part.  It becomes its own peer. */
+void fuzz_restart_qp(Rig *rig)
+{
+    static const uint16_t steps[] = { OP_2RST, OP_RST2INIT, OP_INIT2RTR,
+                                      OP_RTR2RTS };
+    const CxQp *qp = any_qp(rig);
+    uint8_t *in = rig->driver->in, ones[WQE_MAX_SEND_BYTES];
+    uint8_t *context = in + QP_MAILBOX_CONTEXT;
+    uint32_t qpn;
+
+    if (!qp || qp->state == QP_RTS) {
+        return;
+    }
+    qpn = qp->qpn;
+    memset(ones, 0xff, sizeof(ones));
+    for (uint32_t i = 0; i < cx_min(qp->sq.ring.slots, 256); i++) {
+        cx_buffer_write(rig->card, &qp->buffer, slot_offset(&qp->sq.ring, i),
+                        ones, cx_min(qp->sq.ring.stride, sizeof(ones)));
+    }
+    write_record(rig, cx_get64(qp->context, QPC_RECORD), 0);
+    memset(in, 0, PAGE_BYTES);
+    memcpy(context, qp->context, QPC_BYTES);
+    cx_put(context, QPC_REMOTE_QPN, qpn);
+    cx_put(context, QPC_PRIMARY(PATH_DLID), cx_port_lid(cx_qp_port(qp), 0));
+    cx_put(context, QPC_RECEIVE_PSN, cx_get(context, QPC_SEND_PSN));
+    for (size_t i = 0; i < CX_ARRAY_SIZE(steps); i++) {
+        fuzz_run(rig, (Command){ steps[i], steps[i] == OP_2RST ? 1 : 0, qpn,
+                                 bus_address(in) });
+    }
+}
+
+static void post_to_srq(const Rig *rig, const CxSrq *srq,
+                        const uint8_t *pointer)
+{
+    uint8_t wqe[2 * WQE_UNIT_BYTES] = { 0 };
+
+    cx_put(wqe, SRQ_NEXT, fuzz_below(8)
+                              ? (srq->tail + 1) % CX_BIT(srq->log_slots)
+                              : fuzz_value());
+    memcpy(wqe + WQE_UNIT_BYTES, pointer, WQE_UNIT_BYTES);
+    cx_buffer_write(rig->card, &srq->ring,
+                    (uint64_t)srq->tail << srq->log_stride, wqe, sizeof(wqe));
+    write_record(rig, srq->record, (uint16_t)(srq->posted + 1));
+}
+
 void fuzz_receive(Rig *rig)
 {
     const CxQp *qp = any_qp(rig);
@@ -150,10 +195,7 @@ void fuzz_receive(Rig *rig)
         fuzz_spoil(wqe, sizeof(wqe));
     }
     if (qp->srq) {
-        cx_buffer_write(rig->card, &qp->srq->ring,
-                        ((uint64_t)qp->srq->tail << qp->srq->log_stride) +
-                            WQE_UNIT_BYTES, wqe, sizeof(wqe));
-        write_record(rig, qp->srq->record, (uint16_t)(qp->srq->posted + 1));
+        post_to_srq(rig, qp->srq, wqe);
     } else if (qp->rq.ring.slots) {
         cx_buffer_write(rig->card, &qp->buffer,
                         slot_offset(&qp->rq.ring, qp->rq.posted), wqe,
