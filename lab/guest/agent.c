@@ -67,13 +67,21 @@ static struct pollfd watched[FIRST_STREAM + MAX_JOBS * STREAMS_PER_JOB];
 static struct job jobs[MAX_JOBS];
 static size_t slots_used;
 
+/* Before a kexec the port goes away, and init must outlive it. */
+static _Noreturn void lose_host(const char *doing)
+{
+	warn("%s the host", doing);
+	for (;;)
+		pause();
+}
+
 static void receive(void *buffer, size_t length)
 {
 	for (size_t done = 0; done < length;) {
 		ssize_t got = read(watched[PORT].fd, (char *)buffer + done, length - done);
 
 		if (got <= 0)
-			err(1, "reading from the host");
+			lose_host("reading from");
 		done += got;
 	}
 }
@@ -92,7 +100,7 @@ static void send_frame(enum frame_type type, uint32_t job, const void *data, siz
 		ssize_t put = write(watched[PORT].fd, (char *)&packet + done, length - done);
 
 		if (put <= 0)
-			err(1, "writing to the host");
+			lose_host("writing to");
 		done += put;
 	}
 }
@@ -374,7 +382,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: lab-agent PORT");
 	/* However busy the guest is, a missed ping must mean that it hangs. */
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &urgent);
-	mlockall(MCL_CURRENT | MCL_ONFAULT);
+	/* All of it: before a kexec the root file system goes away first. */
+	mlockall(MCL_CURRENT);
 
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGCHLD);
