@@ -12,7 +12,8 @@ pytestmark = pytest.mark.guest(kernel=["stock", "debug"])
 MIB = 1 << 20
 PROGRAMS = [f"ib_{verb}_{measure}" for measure in ("bw", "lat")
             for verb in ("write", "read", "send")]
-RESULT_ROW = re.compile(r"^ *(\d+) +(\d+) +\d+\.\d+ ", re.MULTILINE)
+# On a busy host perftest can fail to time the CPU, and its figures are then "inf".
+RESULT_ROW = re.compile(r"^ *(\d+) +(\d+) +\S", re.MULTILINE)
 
 
 def perftest(guest, command, iterations):
@@ -33,9 +34,16 @@ def test_smallest_and_largest(guest, program, size):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("command", PROGRAMS + ["ib_send_bw --use-srq", "ib_send_lat --events"])
+@pytest.mark.parametrize("command", PROGRAMS + ["ib_send_bw --use-srq", "ib_send_bw --events"])
 def test_every_size(guest, command):
     assert perftest(guest, f"{command} --all", 5) == [(1 << n, 5) for n in range(1, 24)]
+
+
+@pytest.mark.sweep
+def test_every_size_of_latency_by_event(guest):
+    """With --all, an early event left from one size makes perftest read a completion it lacks."""
+    for size in (1 << n for n in range(1, 24)):
+        assert perftest(guest, f"ib_send_lat --events --size {size}", 5) == [(size, 5)]
 
 
 @pytest.mark.parametrize("command, size, qps", [
