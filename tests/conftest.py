@@ -29,8 +29,10 @@ def requested_configs(node):
         if chosen["kernel"] == "debug" and not node.get_closest_marker("kmemleak"):
             # It unwinds the stack at every allocation, for a report that few tests read.
             chosen["append"] = (*chosen.get("append", ()), "kmemleak=off")
-        # Emulated, the debug kernel is ten times slower, so a repeat on it is a sweep.
+        # Emulated, the debug kernel is slow, so a repeat on it is a sweep, and only for our driver.
         spare = "kernel" in varied and chosen["kernel"] == "debug"
+        if spare and chosen["driver"] == "mlx4":
+            continue
         yield pytest.param(Config(**chosen), id=label, marks=marks + [pytest.mark.sweep] * spare)
 
 

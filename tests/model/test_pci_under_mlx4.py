@@ -3,7 +3,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.guest(driver="mlx4")
+pytestmark = [pytest.mark.sweep, pytest.mark.guest(driver="mlx4")]
 
 CARD = "/sys/bus/pci/devices/$PCI_B"
 DRIVER = "/sys/bus/pci/drivers/mlx4_core"
@@ -41,7 +41,7 @@ def test_fatal_error(guest):
     assert_recovered(guest, log)
 
 
-@pytest.mark.guest(card=["cx3", pytest.param("cx2", marks=pytest.mark.sweep)])
+@pytest.mark.guest(card=["cx3", "cx2"])
 def test_nonfatal_error(guest):
     source = "0000:02:00.0" if guest.config.card == "cx3" else "0000:00:02.0"
     log = recover(guest, "nonfatal")

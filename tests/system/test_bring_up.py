@@ -127,8 +127,8 @@ def fail_command(guest, command, nth):
 
 @pytest.mark.guest(kernel=["stock", "debug"])
 @pytest.mark.kmemleak
-@pytest.mark.parametrize("each", [False, pytest.param(True, marks=pytest.mark.sweep)],
-                         ids=["first", "every"])
+@pytest.mark.sweep
+@pytest.mark.parametrize("each", [False, True], ids=["first", "every"])
 def test_failing_command(guest, each):
     """hermon alone: mlx4 names commands by number, and carries on after some essential ones."""
     load_unbound(guest, "hermon")
