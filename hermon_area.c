@@ -118,23 +118,37 @@ static int hermon_loan_map(struct hermon_dev *dev, struct hermon_loan *loan,
 	return err;
 }
 
+/* @bytes is a multiple of the card's page size. */
+int hermon_loan_alloc(struct hermon_dev *dev, struct hermon_loan *loan, size_t bytes)
+{
+	return hermon_area_alloc(dev, &loan->area, bytes, HERMON_LOAN_BLOCK_LOG2);
+}
+
+/* After a reset: firmware must not find its old contexts in there. */
+void hermon_loan_renew(struct hermon_loan *loan)
+{
+	for (size_t i = 0; i < hermon_area_blocks(&loan->area); i++) {
+		memset(loan->area.blocks[i].cpu, 0, hermon_block_bytes(&loan->area, i));
+		cond_resched();
+	}
+	loan->mapped_bytes = 0;
+}
+
 /**
- * hermon_loan_make() - allocate memory and lend it to firmware
+ * hermon_loan_offer() - lend memory to firmware
  * @dev: the card
- * @loan: empty; needs hermon_loan_end() afterwards, even after a failure
+ * @loan: new or renewed; needs hermon_loan_end() even after a failure
  * @opcode: MAP_FA, MAP_ICM_AUX or MAP_ICM
  * @icm_address: where it goes, for MAP_ICM
- * @bytes: a multiple of the card's page size
  *
  * Return: 0, or an errno.
  */
-int hermon_loan_make(struct hermon_dev *dev, struct hermon_loan *loan,
-		     enum hermon_opcode opcode, u64 icm_address, size_t bytes)
+int hermon_loan_offer(struct hermon_dev *dev, struct hermon_loan *loan,
+		      enum hermon_opcode opcode, u64 icm_address)
 {
-	int err;
+	int err = 0;
 
-	err = hermon_area_alloc(dev, &loan->area, bytes, HERMON_LOAN_BLOCK_LOG2);
-	while (!err && loan->mapped_bytes < bytes)
+	while (!err && loan->mapped_bytes < loan->area.bytes)
 		err = hermon_loan_map(dev, loan, opcode, icm_address);
 	return err;
 }

@@ -34,7 +34,7 @@ int hermon_ring_alloc(struct hermon_dev *dev, struct hermon_ring *ring,
 	int err;
 
 	err = hermon_area_alloc(dev, &ring->area, PAGE_ALIGN(bytes), PAGE_SHIFT) ?:
-	      hermon_mtt_from_area(dev, &ring->mtt, &ring->area);
+	      hermon_mtt_for_area(dev, &ring->mtt, &ring->area);
 	if (err)
 		hermon_ring_free(dev, ring);
 	return err;
@@ -91,6 +91,33 @@ void hermon_ring_fill(struct hermon_ring *ring, u8 value)
 		memset(hermon_ring_at(ring, at), value, PAGE_SIZE);
 		cond_resched();
 	}
+}
+
+/* These two are for a user's ring, and slow. */
+void hermon_ring_read(const struct hermon_ring *ring, u32 offset, void *data,
+		      size_t bytes)
+{
+	struct sg_table *pages = &ring->umem->sgt_append.sgt;
+
+	sg_pcopy_to_buffer(pages->sgl, pages->orig_nents, data, bytes, offset);
+}
+
+void hermon_ring_write(struct hermon_ring *ring, u32 offset, const void *data,
+		       size_t bytes)
+{
+	struct sg_table *pages = &ring->umem->sgt_append.sgt;
+
+	sg_pcopy_from_buffer(pages->sgl, pages->orig_nents, data, bytes, offset);
+}
+
+/*
+ * Inside the gate, just before a handover. A user's entries were written when
+ * its ring was pinned: if a restart has cleared them, the ring is lost anyway.
+ */
+void hermon_ring_translate(struct hermon_dev *dev, const struct hermon_ring *ring)
+{
+	if (!ring->umem)
+		hermon_mtt_write_area(dev, &ring->mtt, &ring->area);
 }
 
 struct hermon_ring_context hermon_ring_context(const struct hermon_ring *ring)
@@ -183,6 +210,17 @@ static void hermon_record_unpin(struct hermon_record_page *page)
 	xa_erase(&context->record_pages, page->umem->address >> PAGE_SHIFT);
 	ib_umem_release(page->umem);
 	kfree(page);
+}
+
+/* A word of a user's record */
+__be32 hermon_record_read(const struct hermon_record *record, u32 word)
+{
+	__be32 value = 0;
+
+	ib_umem_copy_from(&value, record->page->umem,
+			  offset_in_page(record->dma) + word * sizeof(value),
+			  sizeof(value));
+	return value;
 }
 
 static int hermon_record_alloc(struct hermon_dev *dev,

@@ -12,6 +12,7 @@
 #include <linux/pci.h>
 
 #include "hermon.h"
+#include "hermon_function.h"
 
 #define HERMON_FLASH_TIMEOUT_US		(10 * USEC_PER_SEC)
 #define HERMON_RESET_QUIET_MS		1000
@@ -44,6 +45,9 @@ int hermon_bus_claim(struct hermon_dev *dev)
 
 void hermon_bus_disown(struct hermon_dev *dev)
 {
+	if (pci_channel_offline(dev->pdev))
+		return;
+
 	hermon_write32(0, dev->registers + HERMON_REG_OWNER_SEMAPHORE);
 	/* mlx4, the only other driver that claims the card, waits so too. */
 	msleep(HERMON_RELEASE_QUIET_MS);
@@ -84,6 +88,7 @@ static void hermon_bus_pull_reset(struct hermon_dev *dev)
 
 	if (line)
 		disable_irq(line);
+	WRITE_ONCE(dev->eqs.runs_on, false);
 	hermon_irq_mute(dev);
 	hermon_write32(1, dev->registers + HERMON_REG_RESET);
 
@@ -98,10 +103,11 @@ static int hermon_bus_reset_chip(struct hermon_dev *dev)
 	bool present;
 	int err;
 
-	err = pci_save_state(dev->pdev);
-	if (err)
-		return err;
-	err = hermon_bus_lock_flash(dev);
+	if (pci_channel_offline(dev->pdev))
+		return -ENODEV;
+
+	/* In this order: a card that answers has a configuration worth saving. */
+	err = hermon_bus_lock_flash(dev) ?: pci_save_state(dev->pdev);
 	if (err)
 		return err;
 
@@ -122,19 +128,29 @@ static int hermon_bus_reset_chip(struct hermon_dev *dev)
  * @dev: the card, which nothing but its interrupt handlers still touches
  *
  * Context: Sleeps for a second or more.
- * Return: 0, or an errno. Either way the card does no more DMA.
+ * Return: 0, or an errno. Either way bus mastering is off. A card that cannot be
+ * told even that is taken to be off the bus.
  */
 int hermon_bus_reset(struct hermon_dev *dev)
 {
-	int err;
+	/* If this fails, the PCI core holds it for a reset of its own. */
+	bool locked = pci_cfg_access_trylock(dev->pdev);
+	int err = hermon_bus_reset_chip(dev);
 
-	pci_cfg_access_lock(dev->pdev);
-	err = hermon_bus_reset_chip(dev);
-	pci_cfg_access_unlock(dev->pdev);
+	if (locked)
+		pci_cfg_access_unlock(dev->pdev);
 
+	WRITE_ONCE(dev->eqs.runs_on, err);
 	hermon_irq_mute(dev);
 	pci_clear_master(dev->pdev);
+	dev->health.reset_status = err;
 	return err;
+}
+
+static void hermon_bus_hand_over(struct hermon_dev *dev)
+{
+	dev->health.reset_status = -EBUSY;
+	pci_set_master(dev->pdev);
 }
 
 int hermon_bus_start(struct hermon_dev *dev)
@@ -142,8 +158,45 @@ int hermon_bus_start(struct hermon_dev *dev)
 	int err = hermon_bus_reset(dev);
 
 	if (!err)
-		pci_set_master(dev->pdev);
+		hermon_bus_hand_over(dev);
 	return err;
+}
+
+/* The halted card has been in other hands, or without power. */
+void hermon_bus_distrust(struct hermon_dev *dev)
+{
+	guard(mutex)(&dev->health.halt_lock);
+	dev->health.reset_status = -ESTALE;
+}
+
+/* That alone can bring a silent card back, but must not hit its neighbours. */
+bool hermon_bus_needs_reset(struct hermon_dev *dev)
+{
+	guard(mutex)(&dev->health.halt_lock);
+	return dev->health.reset_status == -ENODEV && !pci_channel_offline(dev->pdev) &&
+	       list_is_singular(&dev->pdev->bus->devices);
+}
+
+/* The halt's own reset will do, if it worked and nothing has happened since. */
+int hermon_bus_restart(struct hermon_dev *dev)
+{
+	if (!dev->health.reset_status) {
+		hermon_bus_hand_over(dev);
+		return 0;
+	}
+
+	if (pci_channel_offline(dev->pdev) || !pci_device_is_present(dev->pdev)) {
+		hermon_err(dev, "the card does not answer\n");
+		return -ENODEV;
+	}
+
+	/* What the PCI core saved of a silent card is all ones. */
+	pci_load_saved_state(dev->pdev, dev->function->config);
+	pci_restore_state(dev->pdev);
+
+	/* Claims it again, if that was lost. Its being held can only be our doing. */
+	hermon_read32(dev->registers + HERMON_REG_OWNER_SEMAPHORE);
+	return hermon_bus_start(dev);
 }
 
 void hermon_bus_stop(struct hermon_dev *dev)

@@ -55,21 +55,20 @@ void hermon_caps_show_version(const struct hermon_dev *dev, char *text,
 		 dev->fw.subminor);
 }
 
-int hermon_caps_query_fw(struct hermon_dev *dev)
+static int hermon_caps_read_fw(struct hermon_dev *dev, struct hermon_fw_info *fw)
 {
-	char version[IB_FW_VERSION_NAME_MAX];
 	struct hermon_fw_answer a;
-	u16 revision;
 	int err;
 
 	err = hermon_run(dev, HERMON_OP_QUERY_FW, .out = HERMON_BOX(a));
 	if (err)
 		return err;
 
-	dev->fw = (struct hermon_fw_info){
+	*fw = (struct hermon_fw_info){
 		.major = be16_to_cpu(a.major),
 		.minor = be16_to_cpu(a.minor),
 		.subminor = be16_to_cpu(a.subminor),
+		.revision = be16_to_cpu(a.interface_revision),
 		.area_bytes = be16_to_cpu(a.area_pages) * HERMON_PAGE_BYTES,
 		.commands = hermon_count(a.commands_log2, HERMON_CMD_SLOTS),
 		.error_words = be32_to_cpu(a.error_words),
@@ -77,17 +76,37 @@ int hermon_caps_query_fw(struct hermon_dev *dev)
 		.clear_interrupt = hermon_locate(a.clear_bar, a.clear_offset),
 		.clock = hermon_locate(a.clock_bar, a.clock_offset),
 	};
+	return 0;
+}
 
-	revision = be16_to_cpu(a.interface_revision);
-	if (revision == HERMON_INTERFACE_REVISION)
-		return 0;
+int hermon_caps_query_fw(struct hermon_dev *dev)
+{
+	char version[IB_FW_VERSION_NAME_MAX];
+	int err;
+
+	err = hermon_caps_read_fw(dev, &dev->fw);
+	if (err || dev->fw.revision == HERMON_INTERFACE_REVISION)
+		return err;
 
 	hermon_caps_show_version(dev, version, sizeof(version));
 	hermon_err(dev,
 		   "firmware %s is too %s: its command interface has revision %u, and the driver needs %u\n",
-		   version, revision < HERMON_INTERFACE_REVISION ? "old" : "new",
-		   revision, HERMON_INTERFACE_REVISION);
+		   version, dev->fw.revision < HERMON_INTERFACE_REVISION ? "old" : "new",
+		   dev->fw.revision, HERMON_INTERFACE_REVISION);
 	return -ENODEV;
+}
+
+int hermon_caps_confirm_fw(struct hermon_dev *dev)
+{
+	const struct hermon_fw_info *old = &dev->fw;
+	struct hermon_fw_info fw;
+	int err;
+
+	err = hermon_caps_read_fw(dev, &fw);
+	if (!err && (fw.major != old->major || fw.minor != old->minor ||
+		     fw.subminor != old->subminor || fw.area_bytes != old->area_bytes))
+		return HERMON_FIRMWARE_CHANGED;
+	return err;
 }
 
 static void hermon_decode_features(struct hermon_caps *caps,
@@ -198,10 +217,10 @@ static void hermon_decode_tables(struct hermon_caps *caps,
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *hermon_caps_flaw(const struct hermon_dev *dev)
+static const char *hermon_caps_flaw(const struct hermon_dev *dev,
+				    const struct hermon_caps *caps)
 {
 	u64 bar_bytes = pci_resource_len(dev->pdev, HERMON_UAR_BAR);
-	const struct hermon_caps *caps = &dev->caps;
 
 	if (caps->min_page_bytes > HERMON_PAGE_BYTES)
 		return "its smallest page is over 4 KiB";
@@ -229,9 +248,8 @@ static const char *hermon_caps_flaw(const struct hermon_dev *dev)
 }
 
 /* An RDMA device's ports count from 1, so the first other kind ends them. */
-static int hermon_caps_query_ports(struct hermon_dev *dev)
+static int hermon_caps_read_ports(struct hermon_dev *dev, struct hermon_caps *caps)
 {
-	struct hermon_caps *caps = &dev->caps;
 	struct hermon_port_answer a;
 	int err;
 
@@ -256,10 +274,9 @@ static int hermon_caps_query_ports(struct hermon_dev *dev)
 	return caps->ports ? 0 : -ENODEV;
 }
 
-/* What can be asked once firmware runs */
-int hermon_caps_query(struct hermon_dev *dev)
+/* Clears the padding too, so that two readings can be compared whole. */
+static int hermon_caps_read(struct hermon_dev *dev, struct hermon_caps *caps)
 {
-	struct hermon_caps *caps = &dev->caps;
 	struct hermon_cap_answer a;
 	const char *flaw;
 	int err;
@@ -268,12 +285,13 @@ int hermon_caps_query(struct hermon_dev *dev)
 	if (err)
 		return err;
 
+	memset(caps, 0, sizeof(*caps));
 	hermon_decode_features(caps, &a);
 	hermon_decode_numbers(caps, &a);
 	hermon_decode_limits(caps, &a);
 	hermon_decode_tables(caps, &a);
 
-	flaw = hermon_caps_flaw(dev);
+	flaw = hermon_caps_flaw(dev, caps);
 	if (flaw) {
 		hermon_err(dev, "cannot use the card: firmware says that %s\n",
 			   flaw);
@@ -286,7 +304,26 @@ int hermon_caps_query(struct hermon_dev *dev)
 	if (!hermon_bus_has(dev, dev->fw.clock, sizeof(u64)))
 		caps->user_clock = false;
 
-	return hermon_caps_query_ports(dev);
+	return hermon_caps_read_ports(dev, caps);
+}
+
+/* What can be asked once firmware runs */
+int hermon_caps_query(struct hermon_dev *dev)
+{
+	int err = hermon_caps_read(dev, &dev->first_caps);
+
+	dev->caps = dev->first_caps;
+	return err;
+}
+
+int hermon_caps_confirm(struct hermon_dev *dev)
+{
+	struct hermon_caps caps;
+	int err = hermon_caps_read(dev, &caps);
+
+	if (!err && memcmp(&caps, &dev->first_caps, sizeof(caps)))
+		return HERMON_FIRMWARE_CHANGED;
+	return err;
 }
 
 static int hermon_caps_query_eqs(struct hermon_dev *dev)

@@ -84,7 +84,13 @@ int hermon_cmd_init(struct hermon_dev *dev)
 	return 0;
 }
 
-/* Both of these run only while no command does. */
+/* These three run only while no command does. */
+void hermon_cmd_restart(struct hermon_dev *dev)
+{
+	dev->cmds.toggle = false;
+	hermon_cmd_use_polling(dev);
+}
+
 void hermon_cmd_use_polling(struct hermon_dev *dev)
 {
 	dev->cmds.by_event = false;
@@ -187,8 +193,31 @@ static int hermon_hcr_wait(struct hermon_dev *dev, u32 *control)
 	return *control == U32_MAX ? -ENODEV : err;
 }
 
+static void hermon_cmd_take_note(struct hermon_cmd_history *history,
+				 const struct hermon_cmd *cmd,
+				 struct hermon_cmd_slot *slot)
+{
+	slot->note = &history->notes[history->count++ % HERMON_CMD_NOTES];
+	*slot->note = (struct hermon_cmd_note){
+		.opcode = cmd->opcode,
+		.op_modifier = cmd->op_modifier,
+		.in_modifier = cmd->in_modifier,
+		.token = slot->token,
+	};
+}
+
+static void hermon_cmd_note_answer(const struct hermon_cmd_slot *slot)
+{
+	/* Later commands may have taken the place of a slow one's note. */
+	if (data_race(slot->note->token) != slot->token)
+		return;
+
+	slot->note->status = slot->status;
+	slot->note->answered = true;
+}
+
 static int hermon_hcr_post(struct hermon_dev *dev, const struct hermon_cmd *cmd,
-			   const struct hermon_cmd_slot *slot)
+			   struct hermon_cmd_slot *slot)
 {
 	u64 in = cmd->in.data ? slot->in.dma : cmd->immediate;
 	u64 out = cmd->out.data ? slot->out.dma : 0;
@@ -201,6 +230,7 @@ static int hermon_hcr_post(struct hermon_dev *dev, const struct hermon_cmd *cmd,
 	if (err)
 		return err;
 
+	hermon_cmd_take_note(&cmds->history, cmd, slot);
 	hermon_write32(upper_32_bits(in), hcr + HERMON_HCR_IN_HIGH);
 	hermon_write32(lower_32_bits(in), hcr + HERMON_HCR_IN_LOW);
 	hermon_write32(cmd->in_modifier, hcr + HERMON_HCR_IN_MODIFIER);
@@ -292,6 +322,7 @@ static int hermon_cmd_take_answer(struct hermon_dev *dev,
 				  struct hermon_cmd *cmd,
 				  const struct hermon_cmd_slot *slot)
 {
+	hermon_cmd_note_answer(slot);
 	if (slot->status) {
 		if (slot->status != cmd->expected)
 			hermon_warn(dev, "%s failed with status 0x%02x: %s\n",
@@ -314,15 +345,26 @@ static int hermon_cmd_take_answer(struct hermon_dev *dev,
  *
  * A command that gets no answer halts the card.
  *
- * Context: Sleeps.
+ * Context: Sleeps. Inside the gate, while the card may be restarted.
  * Return: 0; an errno for firmware's status; -ETIMEDOUT; or -EIO if the card
- * is halted. After any failure the card holds nothing that @cmd offered it.
+ * is halted or has lost the object. After any failure the card holds nothing
+ * that @cmd offered it.
  */
 int hermon_cmd_run(struct hermon_dev *dev, struct hermon_cmd *cmd)
 {
 	struct hermon_cmd_slot *slot;
 	int err;
 
+	lockdep_assert(!READ_ONCE(dev->health.recovery) ||
+		       lockdep_is_held(&dev->health.gate));
+	if (cmd->about) {
+		cmd->in_modifier |= cmd->about->number;
+		cmd->lost = hermon_is_lost(dev, cmd->about->epoch);
+	}
+	if (cmd->lost) {
+		hermon_halt_wait(dev);
+		return -EIO;
+	}
 	KUNIT_STATIC_STUB_REDIRECT(hermon_cmd_run, dev, cmd);
 
 	slot = hermon_cmd_get_slot(&dev->cmds);
@@ -355,7 +397,9 @@ int hermon_cmd_reclaim(struct hermon_dev *dev, struct hermon_cmd *cmd)
 {
 	int err = hermon_cmd_run(dev, cmd);
 
-	if (!err || (cmd->expected && err == hermon_status_errno(cmd->expected)))
+	if (!err || cmd->lost)
+		return 0;
+	if (cmd->expected && err == hermon_status_errno(cmd->expected))
 		return err;
 
 	hermon_halt(dev, "firmware refused %s", hermon_opcode_name(cmd->opcode));

@@ -12,23 +12,6 @@
 #include "hermon_cq.h"
 #include "hermon_uctx.h"
 
-/* With no interrupts left, this stands in for a completion event. */
-static void hermon_cq_notify_flush(struct hermon_cq *cq)
-{
-	if (cq->memory.ring.umem)
-		return;
-
-	/* A flushed request's buffer is freed, so the card must be done with it. */
-	hermon_halt_wait(to_hermon(cq->ibcq.device));
-	if (!hermon_cq_start_flushing(cq) || READ_ONCE(cq->armed_at) != cq->events)
-		return;
-
-	/* Handlers raise softirqs, and count on an interrupt's end to run them. */
-	local_bh_disable();
-	hermon_cq_notify(cq);
-	local_bh_enable();
-}
-
 static void hermon_cq_deliver(struct work_struct *work)
 {
 	struct hermon_cq *cq = container_of(work, struct hermon_cq, object.deliver);
@@ -41,23 +24,8 @@ static void hermon_cq_deliver(struct work_struct *work)
 
 	if ((pending & BIT(IB_EVENT_CQ_ERR)) && cq->ibcq.event_handler)
 		cq->ibcq.event_handler(&error, cq->ibcq.cq_context);
-	if (pending & BIT(HERMON_CQ_FLUSH_EVENT))
-		hermon_cq_notify_flush(cq);
-}
-
-/* The card has been halted: wake whoever waits for work to complete. */
-void hermon_cqs_raise_flush(struct hermon_dev *dev)
-{
-	struct hermon_pool *pool = &dev->pools[HERMON_POOL_CQ];
-	struct hermon_object *object;
-	unsigned long index;
-
-	if (!READ_ONCE(pool->used))
-		return;
-
-	guard(mutex)(&pool->lock);
-	xa_for_each(&pool->objects, index, object)
-		hermon_object_raise(object, HERMON_CQ_FLUSH_EVENT);
+	if (pending & BIT(HERMON_LOSS_EVENT))
+		hermon_cq_catch_up(cq);
 }
 
 /* The ring's size for @cqe completions, or 0 if the card has no such ring */
@@ -66,22 +34,60 @@ static u32 hermon_cq_entries(const struct hermon_dev *dev, int cqe)
 	return cqe >= 1 && cqe < dev->caps.cqes ? roundup_pow_of_two(cqe + 1) : 0;
 }
 
-static int hermon_cq_hand_over(struct hermon_dev *dev, struct hermon_cq *cq)
+static int hermon_cq_hand_over(struct hermon_dev *dev, struct hermon_cq *cq, u32 epoch)
 {
 	struct hermon_cq_context context = cq->context;
+	int err;
 
 	context.size_uar |=
 		be32_encode_bits(ilog2(cq->entries), HERMON_CQC_ENTRIES_LOG2);
 	context.ring = hermon_ring_context(&cq->memory.ring);
+	hermon_ring_translate(dev, &cq->memory.ring);
 
 	/* The host marks a large ring empty much faster than firmware does. */
 	if (dev->caps.prefilled_cqs)
 		hermon_ring_fill(&cq->memory.ring, HERMON_CQE_PREFILL);
 
-	return hermon_run(dev, HERMON_OP_SW2HW_CQ, .in_modifier = cq->object.number,
-			  .op_modifier = dev->caps.prefilled_cqs ?
-						 HERMON_SW2HW_CQ_PREFILLED : 0,
-			  .in = HERMON_BOX(context));
+	err = hermon_run(dev, HERMON_OP_SW2HW_CQ, .in_modifier = cq->object.number,
+			 .lost = hermon_is_lost(dev, epoch),
+			 .op_modifier = dev->caps.prefilled_cqs ?
+						HERMON_SW2HW_CQ_PREFILLED : 0,
+			 .in = HERMON_BOX(context));
+	if (!err)
+		smp_store_release(&cq->object.epoch, epoch); /* pairs with arming */
+	return err;
+}
+
+int hermon_cq_restore(struct hermon_object *object)
+{
+	struct hermon_cq *cq = container_of(object, struct hermon_cq, object);
+	struct hermon_dev *dev = to_hermon(cq->ibcq.device);
+	int err;
+
+	if (cq->for_user)
+		return 0;
+
+	err = hermon_cq_save(cq, NULL);
+	if (err)
+		return err;
+
+	hermon_cq_rewind(cq);
+	err = hermon_cq_hand_over(dev, cq, hermon_live_epoch(dev));
+	hermon_object_raise(object, HERMON_LOSS_EVENT);
+	return err;
+}
+
+static int hermon_cq_go_live(struct hermon_dev *dev, struct hermon_cq *cq,
+			     struct ib_udata *udata)
+{
+	int err;
+
+	guard(hermon_gate)(dev);
+	err = hermon_cq_hand_over(dev, cq, hermon_caller_epoch(dev, udata));
+	if (!err)
+		hermon_pool_publish(&dev->pools[HERMON_POOL_CQ], &cq->object,
+				    hermon_cq_deliver);
+	return err;
 }
 
 static int hermon_cq_get_memory(struct hermon_dev *dev, struct hermon_cq *cq,
@@ -95,6 +101,7 @@ static int hermon_cq_get_memory(struct hermon_dev *dev, struct hermon_cq *cq,
 	if (err)
 		return err;
 
+	cq->for_user = udata;
 	place.ring_address = request.buf_addr;
 	place.record_address = request.db_addr;
 	return hermon_queue_memory_get(dev, &cq->memory, &place,
@@ -116,6 +123,8 @@ static int hermon_cq_init(struct hermon_dev *dev, struct hermon_cq *cq,
 
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->mutex);
+	INIT_LIST_HEAD(&cq->saved);
+	INIT_DELAYED_WORK(&cq->reminder, hermon_cq_remind_user);
 	cq->ibcq.cqe = cq->entries - 1;
 	cq->events = 1;
 	cq->entry_log2 = dev->caps.cqe_log2;
@@ -151,12 +160,9 @@ int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	reply.cqn = cq->object.number;
 
 	err = hermon_udata_reply(udata, &reply, sizeof(reply)) ?:
-	      hermon_cq_hand_over(dev, cq);
+	      hermon_cq_go_live(dev, cq, udata);
 	if (err)
 		goto leave_eq;
-
-	hermon_pool_publish(&dev->pools[HERMON_POOL_CQ], &cq->object,
-			    hermon_cq_deliver);
 	return 0;
 
 leave_eq:
@@ -175,6 +181,7 @@ int hermon_silence_cq(struct ib_cq *ibcq)
 
 	hermon_eq_forget_cq(cq->eq, cq);
 	hermon_irq_retire(to_hermon(ibcq->device), HERMON_POOL_CQ, &cq->object);
+	disable_delayed_work_sync(&cq->reminder);
 	return 0;
 }
 
@@ -184,8 +191,9 @@ int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	struct hermon_cq *cq = to_hermon_cq(ibcq);
 
 	hermon_silence_cq(ibcq);
-	hermon_reclaim(dev, HERMON_OP_HW2SW_CQ, .in_modifier = cq->object.number,
-		       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
+	scoped_guard(hermon_gate, dev)
+		hermon_reclaim(dev, HERMON_OP_HW2SW_CQ, .about = &cq->object,
+			       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
 	hermon_irq_remove_cq(dev, cq);
 
 	hermon_pool_free(dev, HERMON_POOL_CQ, cq->object.number);
@@ -195,6 +203,7 @@ int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 int hermon_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
 {
+	struct hermon_dev *dev = to_hermon(ibcq->device);
 	struct hermon_cq *cq = to_hermon_cq(ibcq);
 	struct hermon_cq_context change = {
 		.moderation_count = cpu_to_be16(count),
@@ -203,9 +212,9 @@ int hermon_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
 	int err;
 
 	guard(mutex)(&cq->mutex);
-	err = hermon_run(to_hermon(ibcq->device), HERMON_OP_MODIFY_CQ,
+	guard(hermon_gate)(dev);
+	err = hermon_run(dev, HERMON_OP_MODIFY_CQ, .about = &cq->object,
 			 .op_modifier = HERMON_MODIFY_CQ_MODERATE,
-			 .in_modifier = cq->object.number,
 			 .in = HERMON_BOX(change));
 	if (err)
 		return err;
@@ -244,10 +253,11 @@ static int hermon_cq_switch_rings(struct hermon_dev *dev, struct hermon_cq *cq,
 	};
 	int err;
 
+	guard(hermon_gate)(dev);
+	hermon_ring_translate(dev, &cq->next_ring);
 	hermon_cq_expect_resize(cq, entries);
-	err = hermon_run(dev, HERMON_OP_MODIFY_CQ,
+	err = hermon_run(dev, HERMON_OP_MODIFY_CQ, .about = &cq->object,
 			 .op_modifier = HERMON_MODIFY_CQ_RESIZE,
-			 .in_modifier = cq->object.number,
 			 .in = HERMON_BOX(change),
 			 .expected = HERMON_STATUS_BAD_SIZE);
 	if (err) {

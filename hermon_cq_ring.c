@@ -28,24 +28,19 @@ void hermon_cq_detach(struct hermon_cq *cq, struct hermon_wq *wq)
 	memset(cq->last_wq, 0, sizeof(cq->last_wq));
 }
 
-/* A work queue with requests outstanding, or NULL */
-struct hermon_wq *hermon_cq_busy_wq(struct hermon_cq *cq)
-{
-	struct hermon_wq *wq, *next;
-
-	lockdep_assert_held(&cq->lock);
-	rbtree_postorder_for_each_entry_safe(wq, next, &cq->wqs, node)
-		if (READ_ONCE(wq->head) != wq->tail)
-			return wq;
-	return NULL;
-}
-
-/* Once the card has been reset. Returns whether polling would find anything. */
-bool hermon_cq_start_flushing(struct hermon_cq *cq)
+/*
+ * Starts a lost CQ's ring afresh. Polling looks no further than the first
+ * entry, so the others can be marked without the lock.
+ */
+void hermon_cq_rewind(struct hermon_cq *cq)
 {
 	guard(spinlock_irqsave)(&cq->lock);
-	cq->flushing = true;
-	return hermon_cq_peek(cq, cq->consumed) || hermon_cq_busy_wq(cq);
+	hermon_cq_entry(cq, &cq->memory.ring, cq->entries, 0)->owner_opcode =
+		HERMON_CQE_PREFILL;
+	memset(cq->memory.record.cpu, 0, HERMON_CQ_RECORD_BYTES);
+	WRITE_ONCE(cq->spoiled, false);
+	WRITE_ONCE(cq->consumed, 0);
+	WRITE_ONCE(cq->events, 1);
 }
 
 /* The running number after the last valid entry, or of a resize's marker */
@@ -102,6 +97,7 @@ void hermon_cq_purge(struct hermon_cq *cq, struct hermon_wq *wq)
 	guard(mutex)(&cq->mutex);
 	guard(spinlock_irqsave)(&cq->lock);
 
+	hermon_cq_drop_saved(cq, wq->qp);
 	from = hermon_cq_end(cq);
 	for (to = from; from != cq->consumed;) {
 		const struct hermon_cqe *cqe =

@@ -8,7 +8,7 @@
 
 #include <linux/sizes.h>
 
-#include "hermon_devlink.h"
+#include "hermon_function.h"
 
 /* A parameter of ours has its size's id, counted on from the generic ones. */
 #define HERMON_PARAM_BASE (DEVLINK_PARAM_GENERIC_ID_MAX + 1)

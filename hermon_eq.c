@@ -150,9 +150,11 @@ void hermon_eq_forget_cq(struct hermon_eq *eq, struct hermon_cq *cq)
  */
 void hermon_eq_drain(struct hermon_eq *eq)
 {
-	u32 end = READ_ONCE(eq->consumed);
 	bool past;
+	u32 end;
 
+	guard(hermon_gate)(eq->dev);
+	end = READ_ONCE(eq->consumed);
 	for (u32 n = 0; n < eq->entries && hermon_eq_peek(eq, end); n++)
 		end++;
 	if (read_poll_timeout(hermon_eq_is_past, past, past,
@@ -180,7 +182,7 @@ static int hermon_eq_map_doorbell(struct hermon_eq *eq)
 }
 
 /* Firmware marks the ring empty, and the queue starts out armed. */
-static int hermon_eq_hand_over(struct hermon_eq *eq)
+int hermon_eq_hand_over(struct hermon_eq *eq)
 {
 	struct hermon_eq_context context = {
 		.flags = be32_encode_bits(HERMON_EQC_ARMED, HERMON_EQC_STATE),
@@ -190,6 +192,7 @@ static int hermon_eq_hand_over(struct hermon_eq *eq)
 	};
 
 	eq->consumed = 0;
+	hermon_ring_translate(eq->dev, &eq->ring);
 	return hermon_run(eq->dev, HERMON_OP_SW2HW_EQ, .in_modifier = eq->number,
 			  .in = HERMON_BOX(context));
 }
@@ -223,6 +226,18 @@ void hermon_eq_free(struct hermon_eq *eq)
 	kvfree(eq->cqs);
 }
 
+static int hermon_eq_go_live(struct hermon_eq *eq)
+{
+	int err;
+
+	guard(hermon_gate)(eq->dev);
+	err = hermon_eq_hand_over(eq);
+
+	/* All of it, before an interrupt that is already shared looks at it */
+	smp_store_release(&eq->live, !err);
+	return err;
+}
+
 /* The caller has set eq->vector, and sees to the interrupt. */
 int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries)
 {
@@ -237,12 +252,9 @@ int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries)
 	err = hermon_eq_map_doorbell(eq);
 	if (err)
 		goto free_memory;
-	err = hermon_eq_hand_over(eq);
+	err = hermon_eq_go_live(eq);
 	if (err)
 		goto unmap;
-
-	/* All of it, before an interrupt that is already shared looks at it */
-	smp_store_release(&eq->live, true);
 	return 0;
 
 unmap:
@@ -260,9 +272,11 @@ void hermon_eq_destroy(struct hermon_eq *eq)
 	if (!eq->live)
 		return;
 
-	eq->live = false;
-	hermon_reclaim(eq->dev, HERMON_OP_HW2SW_EQ, .in_modifier = eq->number,
-		       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
+	scoped_guard(hermon_gate, eq->dev) {
+		eq->live = false;
+		hermon_reclaim(eq->dev, HERMON_OP_HW2SW_EQ, .in_modifier = eq->number,
+			       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
+	}
 	iounmap(eq->uar);
 	hermon_eq_free(eq);
 	hermon_pool_free(eq->dev, HERMON_POOL_EQ, eq->number);

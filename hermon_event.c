@@ -54,19 +54,43 @@ static void hermon_event_do_chores(struct work_struct *work)
 	struct hermon_dev *dev =
 		container_of(work, struct hermon_dev, events.chores);
 	struct hermon_events *events = &dev->events;
+	int requests;
+	u32 epoch;
 
 	for (u32 port_num = 1; port_num <= dev->caps.ports; port_num++)
 		if (test_and_clear_bit(port_num, &events->stale_lanes))
 			hermon_port_read_lanes(hermon_port(dev, port_num));
 
-	for (int n = atomic_xchg(&events->fw_requests, 0); n > 0; n--)
-		hermon_mcg_serve_firmware(dev);
+	scoped_guard(hermon_gate, dev) {
+		epoch = hermon_live_epoch(dev);
+		requests = atomic_xchg(&events->fw_requests, 0);
+	}
+	while (requests--)
+		hermon_mcg_serve_firmware(dev, epoch);
 }
 
 static void hermon_event_refresh_lanes(struct hermon_dev *dev, u32 port_num)
 {
 	set_bit(port_num, &dev->events.stale_lanes);
 	queue_work(hermon_wq, &dev->events.chores);
+}
+
+void hermon_events_report_halt(struct hermon_dev *dev)
+{
+	hermon_event_report(dev, IB_EVENT_DEVICE_FATAL, 0);
+	for (u32 port_num = 1; port_num <= dev->caps.ports; port_num++)
+		hermon_event_report(dev, IB_EVENT_PORT_ERR, port_num);
+}
+
+/* The ports have their default tables, until the subnet manager finds them. */
+void hermon_events_report_restart(struct hermon_dev *dev)
+{
+	for (u32 port_num = 1; port_num <= dev->caps.ports; port_num++) {
+		hermon_port_forget_tables(hermon_port(dev, port_num));
+		hermon_event_refresh_lanes(dev, port_num);
+		hermon_event_report(dev, IB_EVENT_PKEY_CHANGE, port_num);
+		hermon_event_report(dev, IB_EVENT_GID_CHANGE, port_num);
+	}
 }
 
 static bool hermon_on_command(struct hermon_dev *dev,

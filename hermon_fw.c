@@ -18,27 +18,36 @@ void hermon_fw_stop(struct hermon_dev *dev)
 	hermon_loan_end(dev, &dev->fw_area, HERMON_OP_UNMAP_FA, 0);
 }
 
-int hermon_fw_start(struct hermon_dev *dev)
+static int hermon_fw_run(struct hermon_dev *dev)
 {
 	struct hermon_static_config small_pages = { .change_page_size = 1 };
 	int err;
 
-	err = hermon_loan_make(dev, &dev->fw_area, HERMON_OP_MAP_FA, 0,
-			       dev->fw.area_bytes);
+	err = hermon_loan_offer(dev, &dev->fw_area, HERMON_OP_MAP_FA, 0) ?:
+	      hermon_run(dev, HERMON_OP_RUN_FW);
 	if (err)
-		goto end_loan;
-
-	err = hermon_run(dev, HERMON_OP_RUN_FW);
-	if (err)
-		goto end_loan;
+		return err;
 
 	/* Firmware may refuse. Its capabilities then say which pages it takes. */
 	hermon_run(dev, HERMON_OP_MOD_STAT_CFG, .in = HERMON_BOX(small_pages));
 	return 0;
+}
 
-end_loan:
-	hermon_fw_stop(dev);
+int hermon_fw_start(struct hermon_dev *dev)
+{
+	int err;
+
+	err = hermon_loan_alloc(dev, &dev->fw_area, dev->fw.area_bytes) ?:
+	      hermon_fw_run(dev);
+	if (err)
+		hermon_fw_stop(dev);
 	return err;
+}
+
+int hermon_fw_restart(struct hermon_dev *dev)
+{
+	hermon_loan_renew(&dev->fw_area);
+	return hermon_fw_run(dev);
 }
 
 static __be64 hermon_hca_base(const struct hermon_dev *dev,

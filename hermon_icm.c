@@ -27,14 +27,28 @@ static u64 hermon_chunk_address(const struct hermon_table *table, u32 index)
 	return table->plan->base + ((u64)index << table->chunk_log2);
 }
 
-static void hermon_chunk_destroy(struct hermon_dev *dev,
-				 struct hermon_table *table,
-				 struct hermon_chunk *chunk)
+static int hermon_chunk_offer(struct hermon_dev *dev, struct hermon_table *table,
+			      struct hermon_chunk *chunk)
+{
+	return hermon_loan_offer(dev, &chunk->loan, HERMON_OP_MAP_ICM,
+				 hermon_chunk_address(table, chunk->index));
+}
+
+static void hermon_chunk_free(struct hermon_dev *dev, struct hermon_table *table,
+			      struct hermon_chunk *chunk)
 {
 	xa_erase(&table->chunks, chunk->index);
 	hermon_loan_end(dev, &chunk->loan, HERMON_OP_UNMAP_ICM,
 			hermon_chunk_address(table, chunk->index));
 	kfree(chunk);
+}
+
+static void hermon_chunk_destroy(struct hermon_dev *dev,
+				 struct hermon_table *table,
+				 struct hermon_chunk *chunk)
+{
+	guard(hermon_gate)(dev);
+	hermon_chunk_free(dev, table, chunk);
 }
 
 static int hermon_chunk_create(struct hermon_dev *dev,
@@ -50,11 +64,15 @@ static int hermon_chunk_create(struct hermon_dev *dev,
 	chunk->index = index;
 	chunk->users = 1;
 
-	err = xa_insert(&table->chunks, index, chunk, GFP_KERNEL) ?:
-	      hermon_loan_make(dev, &chunk->loan, HERMON_OP_MAP_ICM,
-			       hermon_chunk_address(table, index), bytes);
+	err = xa_reserve(&table->chunks, index, GFP_KERNEL) ?:
+	      hermon_loan_alloc(dev, &chunk->loan, bytes);
+
+	guard(hermon_gate)(dev);
+	err = err ?: hermon_chunk_offer(dev, table, chunk);
 	if (err)
-		hermon_chunk_destroy(dev, table, chunk);
+		hermon_chunk_free(dev, table, chunk);
+	else
+		xa_store(&table->chunks, index, chunk, 0);
 	return err;
 }
 
@@ -156,8 +174,8 @@ void hermon_icm_init_tables(struct hermon_dev *dev)
 	}
 }
 
-/* The pages in which the card keeps its own translation of ICM */
-static int hermon_icm_lend_aux(struct hermon_dev *dev)
+/* Sets @aux_bytes to what the card needs for its own translation of ICM. */
+static int hermon_icm_set_size(struct hermon_dev *dev, size_t *aux_bytes)
 {
 	struct hermon_cmd set_size = {
 		.opcode = HERMON_OP_SET_ICM_SIZE,
@@ -174,8 +192,8 @@ static int hermon_icm_lend_aux(struct hermon_dev *dev)
 			   set_size.result);
 		return -ENODEV;
 	}
-	return hermon_loan_make(dev, &dev->aux_area, HERMON_OP_MAP_ICM_AUX, 0,
-				set_size.result << HERMON_PAGE_LOG2);
+	*aux_bytes = set_size.result << HERMON_PAGE_LOG2;
+	return 0;
 }
 
 void hermon_icm_stop(struct hermon_dev *dev)
@@ -194,14 +212,62 @@ void hermon_icm_stop(struct hermon_dev *dev)
 
 int hermon_icm_start(struct hermon_dev *dev)
 {
+	size_t aux_bytes;
 	int err;
 
 	hermon_icm_init_tables(dev);
-	err = hermon_icm_lend_aux(dev);
+	err = hermon_icm_set_size(dev, &aux_bytes) ?:
+	      hermon_loan_alloc(dev, &dev->aux_area, aux_bytes) ?:
+	      hermon_loan_offer(dev, &dev->aux_area, HERMON_OP_MAP_ICM_AUX, 0);
 	for (int id = 0; id < HERMON_TABLES && !err; id++)
 		err = hermon_icm_get(dev, id, 0, dev->profile.tables[id].fixed);
 
 	if (err)
 		hermon_icm_stop(dev);
 	return err;
+}
+
+/* Lends again the chunks that hold fixed entries, or else all the others. */
+static int hermon_icm_renew(struct hermon_dev *dev, bool fixed)
+{
+	for (int id = 0; id < HERMON_TABLES; id++) {
+		struct hermon_table *table = &dev->tables[id];
+		u32 last_fixed = hermon_chunk_of(table, table->plan->fixed - 1);
+		struct hermon_chunk *chunk;
+		unsigned long index;
+		int err;
+
+		xa_for_each(&table->chunks, index, chunk) {
+			if (fixed ? index > last_fixed : index <= last_fixed)
+				continue;
+
+			hermon_loan_renew(&chunk->loan);
+			err = hermon_chunk_offer(dev, table, chunk);
+			if (err)
+				return err;
+		}
+	}
+	return 0;
+}
+
+int hermon_icm_restart(struct hermon_dev *dev)
+{
+	size_t aux_bytes;
+	int err;
+
+	err = hermon_icm_set_size(dev, &aux_bytes);
+	if (err)
+		return err;
+	if (aux_bytes != dev->aux_area.area.bytes)
+		return HERMON_FIRMWARE_CHANGED;
+
+	hermon_loan_renew(&dev->aux_area);
+	return hermon_loan_offer(dev, &dev->aux_area, HERMON_OP_MAP_ICM_AUX, 0) ?:
+	       hermon_icm_renew(dev, true);
+}
+
+/* After INIT_HCA, as when they were first lent */
+int hermon_icm_restore(struct hermon_dev *dev)
+{
+	return hermon_icm_renew(dev, false);
 }

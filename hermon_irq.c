@@ -30,7 +30,7 @@ static void hermon_irq_clear_intx(struct hermon_dev *dev)
 
 static irqreturn_t hermon_irq_serve_guest(int irq, struct hermon_eq *eq)
 {
-	/* Pairs with hermon_eq_create() */
+	/* Pairs with hermon_eq_go_live() */
 	if (eq->vector || !smp_load_acquire(&eq->live))
 		return IRQ_NONE;
 	return hermon_eq_interrupt(irq, eq);
@@ -40,11 +40,12 @@ static irqreturn_t hermon_irq_first_vector(int irq, void *data)
 {
 	struct hermon_eq *async = data;
 	struct hermon_eqs *eqs = &async->dev->eqs;
+	bool muted = READ_ONCE(async->muted);
 
-	if (READ_ONCE(async->muted))
-		return IRQ_NONE;
-	if (eqs->intx_clear)
+	if (eqs->intx_clear && (!muted || READ_ONCE(eqs->runs_on)))
 		hermon_irq_clear_intx(async->dev);
+	if (muted)
+		return IRQ_NONE;
 
 	return hermon_eq_interrupt(irq, async) |
 	       hermon_irq_serve_guest(irq, &eqs->completion[0]) |
@@ -150,18 +151,30 @@ static void hermon_irq_wait_for_handlers(struct hermon_eqs *eqs)
 	}
 }
 
+/* Goes through all EQs, made or not, as @i counts from 0; then gives NULL. */
+static struct hermon_eq *hermon_irq_nth_eq(struct hermon_eqs *eqs, u32 i)
+{
+	if (i < 2)
+		return i ? &eqs->spill : &eqs->async;
+	return i - 2 < eqs->completion_count ? &eqs->completion[i - 2] : NULL;
+}
+
+static void hermon_irq_set_muted(struct hermon_eqs *eqs, bool muted)
+{
+	struct hermon_eq *eq;
+
+	for (u32 i = 0; (eq = hermon_irq_nth_eq(eqs, i)); i++)
+		WRITE_ONCE(eq->muted, muted);
+}
+
 /* Keeps the handlers off the card's registers, for a reset. */
 void hermon_irq_mute(struct hermon_dev *dev)
 {
-	struct hermon_eqs *eqs = &dev->eqs;
-
-	if (!eqs->completion_count)
+	if (!dev->eqs.completion_count)
 		return;
 
-	WRITE_ONCE(eqs->async.muted, true);
-	for (u32 i = 0; i < eqs->completion_count; i++)
-		WRITE_ONCE(eqs->completion[i].muted, true);
-	hermon_irq_wait_for_handlers(eqs);
+	hermon_irq_set_muted(&dev->eqs, true);
+	hermon_irq_wait_for_handlers(&dev->eqs);
 }
 
 /**
@@ -291,6 +304,27 @@ destroy_async:
 free_vectors:
 	hermon_irq_free_vectors(dev);
 	return err;
+}
+
+/* The vectors and their handlers have outlived the reset. */
+int hermon_irq_restart(struct hermon_dev *dev)
+{
+	struct hermon_eqs *eqs = &dev->eqs;
+	struct hermon_eq *eq;
+
+	for (u32 i = 0; (eq = hermon_irq_nth_eq(eqs, i)); i++) {
+		int err = eq->live ? hermon_eq_hand_over(eq) : 0;
+
+		if (err)
+			return err;
+	}
+
+	scoped_guard(mutex, &dev->health.halt_lock) {
+		/* A handler that starts after this sees the rings as they are now. */
+		hermon_irq_wait_for_handlers(eqs);
+		hermon_irq_set_muted(eqs, hermon_is_halted(dev));
+	}
+	return hermon_irq_map_events(dev);
 }
 
 void hermon_irq_stop(struct hermon_dev *dev)

@@ -42,6 +42,7 @@ int hermon_sma_get(struct hermon_port *port, __be16 attribute, u32 modifier,
 	smp.attr_id = attribute;
 	smp.attr_mod = cpu_to_be32(modifier);
 
+	guard(hermon_gate)(port->dev);
 	err = hermon_run(port->dev, HERMON_OP_MAD_IFC, .in_modifier = port->number,
 			 .op_modifier = HERMON_MAD_IFC_NO_MKEY |
 					HERMON_MAD_IFC_NO_BKEY,
@@ -82,6 +83,46 @@ static int hermon_mad_configure_demux(struct hermon_dev *dev)
 int hermon_mad_start(struct hermon_dev *dev)
 {
 	return dev->caps.mad_demux ? hermon_mad_configure_demux(dev) : 0;
+}
+
+/* Only so that firmware can tell the subnet manager. Not all can. */
+static void hermon_mad_set_description(struct hermon_dev *dev)
+{
+	char description[IB_DEVICE_NODE_DESC_MAX];
+
+	scoped_guard(spinlock, &dev->node_desc_lock)
+		memcpy(description, dev->ibdev.node_desc, sizeof(description));
+
+	hermon_run(dev, HERMON_OP_SET_NODE, .in_modifier = HERMON_SET_NODE_DESCRIPTION,
+		   .in = HERMON_BOX(description), .expected = HERMON_STATUS_BAD_OPCODE);
+}
+
+int hermon_modify_device(struct ib_device *ibdev, int mask,
+			 struct ib_device_modify *change)
+{
+	struct hermon_dev *dev = to_hermon(ibdev);
+
+	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
+		return -EOPNOTSUPP;
+	if (!mask)
+		return 0;
+
+	guard(hermon_gate)(dev);
+	scoped_guard(spinlock, &dev->node_desc_lock) {
+		memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
+		dev->node_desc_changed = true;
+	}
+	hermon_mad_set_description(dev);
+	return 0;
+}
+
+int hermon_mad_restart(struct hermon_dev *dev)
+{
+	int err = hermon_mad_start(dev);
+
+	if (!err && dev->node_desc_changed)
+		hermon_mad_set_description(dev);
+	return err;
 }
 
 static void hermon_trap_sent(struct ib_mad_agent *agent,
@@ -241,6 +282,8 @@ static int hermon_mad_relay(struct hermon_port *port, int flags,
 		cmd.in_modifier |= FIELD_PREP(HERMON_MAD_IFC_SLID, wc->slid);
 		hermon_mad_put_origin(&request.origin, wc, grh);
 	}
+
+	guard(hermon_gate)(port->dev);
 	return hermon_cmd_run(port->dev, &cmd);
 }
 

@@ -3,18 +3,19 @@
  * DOC: Life of a card
  *
  * Bringing a card up is one list of steps. Taking it down is the same list
- * backwards, from the end or from the step that failed. Probe, removal and
- * devlink's reload all go through it.
+ * backwards, from the end or from the step that failed. Probe and removal go
+ * through it, and so does a devlink reload for which a restart is not enough.
  */
 
 #include <linux/module.h>
 #include <linux/pci.h>
 
-#include "hermon_devlink.h"
+#include "hermon_function.h"
 #include "hermon_uctx.h"
 #include "hermon_verbs.h"
 
 struct workqueue_struct *hermon_wq;
+struct workqueue_struct *hermon_health_wq;
 
 /* A step that fails has undone its own part. Undoing cannot fail. */
 struct hermon_step {
@@ -47,6 +48,7 @@ static const struct hermon_step hermon_steps[] = {
 	{ "serve events", hermon_events_start, hermon_events_stop },
 	{ "register the device", hermon_verbs_register, hermon_verbs_unregister },
 	{ "open QP0 and QP1", hermon_mad_open_traps, hermon_mad_close_traps },
+	{ "keep the card running", hermon_restarts_allow, hermon_restarts_forbid },
 };
 
 static void hermon_undo_steps(struct hermon_dev *dev, size_t done)
@@ -82,10 +84,12 @@ static int hermon_try_up(struct devlink *devlink, bool avoid_msix)
 	if (!dev)
 		return -ENOMEM;
 
+	dev->function = function;
 	dev->pdev = function->pdev;
 	dev->dma_dev = &dev->pdev->dev;
 	dev->eqs.avoid_msix = avoid_msix;
-	hermon_devlink_read_sizes(devlink, dev->profile.sizes);
+	hermon_devlink_read_sizes(devlink, function->sizes);
+	memcpy(dev->profile.sizes, function->sizes, sizeof(function->sizes));
 	hermon_health_init(dev);
 	hermon_events_init(dev);
 	hermon_uars_init(dev);
@@ -126,26 +130,49 @@ static void hermon_down(struct hermon_function *function)
 	function->dev = NULL;
 }
 
+/* New parameters come into force only after this, so the work is done later. */
 static int hermon_reload_down(struct devlink *devlink, bool netns_change,
 			      enum devlink_reload_action action,
 			      enum devlink_reload_limit limit,
 			      struct netlink_ext_ack *extack)
 {
+	struct hermon_function *function = devlink_priv(devlink);
+
 	if (netns_change) {
 		NL_SET_ERR_MSG_MOD(extack, "use \"rdma dev set netns\" to move the device");
 		return -EOPNOTSUPP;
 	}
-
-	hermon_down(devlink_priv(devlink));
+	if (READ_ONCE(function->pauses)) {
+		NL_SET_ERR_MSG_MOD(extack, "the PCI core is resetting the card");
+		return -EBUSY;
+	}
 	return 0;
+}
+
+/* Keeps the RDMA device, unless the tables or the firmware have changed. */
+static int hermon_reload(struct devlink *devlink)
+{
+	struct hermon_function *function = devlink_priv(devlink);
+	u32 sizes[HERMON_SIZES];
+
+	hermon_devlink_read_sizes(devlink, sizes);
+	if (function->dev && !memcmp(sizes, function->sizes, sizeof(sizes))) {
+		hermon_halt_as_asked(function->dev, "a reload");
+		if (!hermon_restart(function->dev) || READ_ONCE(function->pauses))
+			return 0;
+	}
+
+	hermon_down(function);
+	return hermon_up(devlink);
 }
 
 static int hermon_reload_up(struct devlink *devlink, enum devlink_reload_action action,
 			    enum devlink_reload_limit limit, u32 *performed,
 			    struct netlink_ext_ack *extack)
 {
-	int err = hermon_up(devlink);
+	int err = hermon_reload(devlink);
 
+	hermon_recovery_note(devlink_priv(devlink), err);
 	*performed = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT);
 	if (err)
 		NL_SET_ERR_MSG_MOD(extack, "the card did not start: see the kernel log");
@@ -163,7 +190,43 @@ static int hermon_enable_function(struct pci_dev *pdev)
 	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
 	dma_set_max_seg_size(&pdev->dev, SZ_1G);
 
-	return pcim_enable_device(pdev) ?: pci_request_regions(pdev, KBUILD_MODNAME);
+	/* An earlier kernel may have left firmware running on its memory. */
+	pci_clear_master(pdev);
+	return pcim_enable_device(pdev) ?: pci_request_regions(pdev, KBUILD_MODNAME) ?:
+	       pci_save_state(pdev);
+}
+
+static int hermon_add_function(struct devlink *devlink)
+{
+	struct hermon_function *function = devlink_priv(devlink);
+	int err;
+
+	err = hermon_devlink_add_params(devlink);
+	if (err)
+		return err;
+	err = hermon_recovery_init(function);
+	if (err)
+		goto remove_params;
+	err = hermon_up(devlink);
+	if (err)
+		goto end_recovery;
+
+	/* This cannot fail, which matters: a recovery may be waiting for it. */
+	return devl_register(devlink);
+
+end_recovery:
+	hermon_recovery_fini(function);
+remove_params:
+	hermon_devlink_remove_params(devlink);
+	return err;
+}
+
+static void hermon_free_function(struct devlink *devlink)
+{
+	struct hermon_function *function = devlink_priv(devlink);
+
+	kfree(function->config);
+	devlink_free(devlink);
 }
 
 static int hermon_probe(struct pci_dev *pdev, const struct pci_device_id *id)
@@ -181,41 +244,30 @@ static int hermon_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	function = devlink_priv(devlink);
 	function->pdev = pdev;
+	function->config = pci_store_saved_state(pdev);
 	pci_set_drvdata(pdev, devlink);
 
 	devl_lock(devlink);
-	err = hermon_devlink_add_params(devlink);
-	if (err)
-		goto free_devlink;
-	err = hermon_up(devlink);
-	if (err)
-		goto remove_params;
-	err = devl_register(devlink);
-	if (err)
-		goto take_down;
+	err = function->config ? hermon_add_function(devlink) : -ENOMEM;
 	devl_unlock(devlink);
-	return 0;
-
-take_down:
-	hermon_down(function);
-remove_params:
-	hermon_devlink_remove_params(devlink);
-free_devlink:
-	devl_unlock(devlink);
-	devlink_free(devlink);
+	if (err)
+		hermon_free_function(devlink);
 	return err;
 }
 
 static void hermon_remove(struct pci_dev *pdev)
 {
 	struct devlink *devlink = pci_get_drvdata(pdev);
+	struct hermon_function *function = devlink_priv(devlink);
 
+	hermon_recovery_stop(function);
 	devl_lock(devlink);
 	devl_unregister(devlink);
-	hermon_down(devlink_priv(devlink));
+	hermon_down(function);
+	hermon_recovery_fini(function);
 	hermon_devlink_remove_params(devlink);
 	devl_unlock(devlink);
-	devlink_free(devlink);
+	hermon_free_function(devlink);
 }
 
 /* Firmware runs out of host memory, which the next kernel will reuse. */
@@ -224,6 +276,7 @@ static void hermon_shutdown(struct pci_dev *pdev)
 	struct devlink *devlink = pci_get_drvdata(pdev);
 	struct hermon_function *function = devlink_priv(devlink);
 
+	hermon_recovery_stop(function);
 	devl_lock(devlink);
 	if (function->dev) {
 		hermon_halt_for_shutdown(function->dev);
@@ -253,19 +306,30 @@ static struct pci_driver hermon_driver = {
 	.probe = hermon_probe,
 	.remove = hermon_remove,
 	.shutdown = hermon_shutdown,
+	.err_handler = &hermon_error_handlers,
+	.driver.pm = pm_sleep_ptr(&hermon_pm_ops),
 };
 
 static int __init hermon_init(void)
 {
-	int err;
+	const unsigned int flags = WQ_UNBOUND | WQ_MEM_RECLAIM;
+	int err = -ENOMEM;
 
-	hermon_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	hermon_wq = alloc_workqueue(KBUILD_MODNAME, flags, 0);
 	if (!hermon_wq)
-		return -ENOMEM;
-
+		return err;
+	hermon_health_wq = alloc_workqueue(KBUILD_MODNAME "_health", flags, 0);
+	if (!hermon_health_wq)
+		goto destroy_wq;
 	err = pci_register_driver(&hermon_driver);
 	if (err)
-		destroy_workqueue(hermon_wq);
+		goto destroy_health_wq;
+	return 0;
+
+destroy_health_wq:
+	destroy_workqueue(hermon_health_wq);
+destroy_wq:
+	destroy_workqueue(hermon_wq);
 	return err;
 }
 module_init(hermon_init);
@@ -273,6 +337,7 @@ module_init(hermon_init);
 static void __exit hermon_exit(void)
 {
 	pci_unregister_driver(&hermon_driver);
+	destroy_workqueue(hermon_health_wq);
 	destroy_workqueue(hermon_wq);
 }
 module_exit(hermon_exit);

@@ -3,9 +3,12 @@
  * DOC: Multicast
  *
  * The card's group table is a hash table with chaining. A chain's first group
- * sits at the index that firmware's hash gives, and the others wherever there
- * is room past the heads. The card walks chains while they are being changed,
- * so an entry is written before it is linked, and unlinked before it is freed.
+ * sits at the index that firmware's hash gives, and any other in an entry past
+ * the heads that it owns from the start. The card walks chains while they are
+ * being changed, so an entry is written before it is linked, and unlinked before
+ * it is freed.
+ *
+ * The chains change only inside the gate, since a restart reads them unlocked.
  */
 
 #include <linux/bitfield.h>
@@ -17,7 +20,7 @@ struct hermon_group {
 	struct hlist_node by_gid;
 	struct list_head chain;
 	u32 head;
-	u32 index;
+	u32 own_index;
 	u32 count;
 	u8 protocol;
 	struct hermon_mcg_entry entry;
@@ -46,6 +49,11 @@ static struct hermon_group *hermon_mcg_find(struct hermon_mcg *mcg,
 	return NULL;
 }
 
+static bool hermon_group_is_head(struct hermon_dev *dev, struct hermon_group *group)
+{
+	return list_is_first(&group->chain, &dev->mcg.chains[group->head]);
+}
+
 /* The command that makes the card's entry match @group */
 static struct hermon_cmd hermon_group_write(struct hermon_dev *dev,
 					    struct hermon_group *group)
@@ -53,7 +61,7 @@ static struct hermon_cmd hermon_group_write(struct hermon_dev *dev,
 	u32 next = 0;
 
 	if (!list_is_last(&group->chain, &dev->mcg.chains[group->head]))
-		next = list_next_entry(group, chain)->index;
+		next = list_next_entry(group, chain)->own_index;
 
 	group->entry.next = be32_encode_bits(next, HERMON_MCG_NEXT);
 	group->entry.protocol_count =
@@ -62,7 +70,8 @@ static struct hermon_cmd hermon_group_write(struct hermon_dev *dev,
 
 	return (struct hermon_cmd){
 		.opcode = HERMON_OP_WRITE_MCG,
-		.in_modifier = group->index,
+		.in_modifier = hermon_group_is_head(dev, group) ? group->head :
+								  group->own_index,
 		.in = HERMON_BOX(group->entry),
 	};
 }
@@ -84,12 +93,14 @@ static void hermon_group_retract(struct hermon_dev *dev,
 	hermon_cmd_reclaim(dev, &write);
 }
 
-static int hermon_group_hash(struct hermon_dev *dev, struct hermon_group *group)
+/* Puts the group at the end of its chain, in the driver's copy alone. */
+static int hermon_group_place(struct hermon_dev *dev, struct hermon_group *group)
 {
 	struct hermon_cmd hash = {
 		.opcode = HERMON_OP_MGID_HASH,
 		.in = HERMON_BOX(group->entry.gid),
 	};
+	u32 head;
 	int err;
 
 	if (group->protocol == HERMON_MCG_ETHERNET &&
@@ -100,38 +111,35 @@ static int hermon_group_hash(struct hermon_dev *dev, struct hermon_group *group)
 	if (err)
 		return err;
 
-	group->head = lower_16_bits(hash.result);
-	if (group->head < hermon_mcg_heads(dev))
-		return 0;
+	head = lower_16_bits(hash.result);
+	if (head >= hermon_mcg_heads(dev)) {
+		hermon_warn(dev, "MGID_HASH gave %u, in a table of %u\n", head,
+			    hermon_mcg_heads(dev));
+		return -EIO;
+	}
 
-	hermon_warn(dev, "MGID_HASH gave %u, in a table of %u\n", group->head,
-		    hermon_mcg_heads(dev));
-	return -EIO;
+	group->head = head;
+	list_move_tail(&group->chain, &dev->mcg.chains[head]);
+	return 0;
+}
+
+static void hermon_group_free(struct hermon_dev *dev, struct hermon_group *group)
+{
+	hermon_pool_free(dev, HERMON_POOL_GROUP, group->own_index);
+	kfree(group);
 }
 
 static int hermon_group_link(struct hermon_dev *dev, struct hermon_group *group)
 {
-	struct list_head *chain = &dev->mcg.chains[group->head];
-	bool first = list_empty(chain);
 	int err;
 
-	group->index = group->head;
-	if (!first) {
-		err = hermon_pool_alloc(dev, HERMON_POOL_GROUP, &group->index);
-		if (err)
-			return err;
-	}
-
-	list_add_tail(&group->chain, chain);
-	err = hermon_group_publish(dev, group);
-	if (!err && !first)
+	guard(hermon_gate)(dev);
+	INIT_LIST_HEAD(&group->chain);
+	err = hermon_group_place(dev, group) ?: hermon_group_publish(dev, group);
+	if (!err && !hermon_group_is_head(dev, group))
 		err = hermon_group_publish(dev, list_prev_entry(group, chain));
-	if (!err)
-		return 0;
-
-	list_del(&group->chain);
-	if (!first)
-		hermon_pool_free(dev, HERMON_POOL_GROUP, group->index);
+	if (err)
+		list_del(&group->chain);
 	return err;
 }
 
@@ -139,25 +147,19 @@ static int hermon_group_link(struct hermon_dev *dev, struct hermon_group *group)
 static void hermon_group_unlink(struct hermon_dev *dev,
 				struct hermon_group *group)
 {
-	struct list_head *chain = &dev->mcg.chains[group->head];
 	struct hermon_group *neighbour;
 
-	if (list_is_singular(chain)) {
+	if (list_is_singular(&dev->mcg.chains[group->head])) {
 		memset(group->entry.gid, 0, sizeof(group->entry.gid));
 		hermon_group_retract(dev, group);
 		list_del(&group->chain);
 		return;
 	}
 
-	if (list_is_first(&group->chain, chain)) {
-		neighbour = list_next_entry(group, chain);
-		swap(group->index, neighbour->index);
-	} else {
-		neighbour = list_prev_entry(group, chain);
-	}
+	neighbour = hermon_group_is_head(dev, group) ? list_next_entry(group, chain) :
+						       list_prev_entry(group, chain);
 	list_del(&group->chain);
 	hermon_group_retract(dev, neighbour);
-	hermon_pool_free(dev, HERMON_POOL_GROUP, group->index);
 }
 
 static int hermon_group_create(struct hermon_dev *dev, const u8 *gid,
@@ -178,9 +180,14 @@ static int hermon_group_create(struct hermon_dev *dev, const u8 *gid,
 	group->protocol = protocol;
 	group->entry.members[group->count++] = cpu_to_be32(member);
 
-	err = hermon_group_hash(dev, group) ?: hermon_group_link(dev, group);
+	err = hermon_pool_alloc(dev, HERMON_POOL_GROUP, &group->own_index);
 	if (err) {
 		kfree(group);
+		return err;
+	}
+	err = hermon_group_link(dev, group);
+	if (err) {
+		hermon_group_free(dev, group);
 		return err;
 	}
 
@@ -214,6 +221,7 @@ static int hermon_mcg_join(struct hermon_dev *dev, const u8 *gid, u8 protocol,
 	if (group->count == dev->caps.group_members)
 		return -ENOMEM;
 
+	guard(hermon_gate)(dev);
 	group->entry.members[group->count++] = cpu_to_be32(member);
 	err = hermon_group_publish(dev, group);
 	if (err)
@@ -221,11 +229,25 @@ static int hermon_mcg_join(struct hermon_dev *dev, const u8 *gid, u8 protocol,
 	return err;
 }
 
+static void hermon_group_drop_member(struct hermon_dev *dev,
+				     struct hermon_group *group, __be32 *member)
+{
+	__be32 *last = &group->entry.members[group->count - 1];
+
+	guard(hermon_gate)(dev);
+	*member = *last;
+	*last = 0;
+	if (--group->count)
+		hermon_group_retract(dev, group);
+	else
+		hermon_group_unlink(dev, group);
+}
+
 static int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol,
 			    u32 qpn)
 {
 	struct hermon_group *group;
-	__be32 *member, *last;
+	__be32 *member;
 
 	guard(mutex)(&dev->mcg.lock);
 	group = hermon_mcg_find(&dev->mcg, gid, protocol);
@@ -233,30 +255,28 @@ static int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol,
 	if (!member)
 		return -EINVAL;
 
-	last = &group->entry.members[--group->count];
-	*member = *last;
-	*last = 0;
-	if (group->count) {
-		hermon_group_retract(dev, group);
+	hermon_group_drop_member(dev, group, member);
+	if (group->count)
 		return 0;
-	}
 
-	hermon_group_unlink(dev, group);
 	hash_del(&group->by_gid);
 	dev->mcg.groups--;
-	kfree(group);
+	hermon_group_free(dev, group);
 	return 0;
 }
 
 int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
+	struct hermon_dev *dev = to_hermon(ibqp->device);
 	struct hermon_qp *qp = to_hermon_qp(ibqp);
 	u32 member = qp->object.number;
 
+	if (!hermon_qp_is_kernel(qp) && hermon_is_lost(dev, qp->object.epoch))
+		return -EIO;
+
 	if (qp->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
 		member |= HERMON_MCG_BLOCK_LOOPBACK;
-	return hermon_mcg_join(to_hermon(ibqp->device), gid->raw,
-			       HERMON_MCG_INFINIBAND, member);
+	return hermon_mcg_join(dev, gid->raw, HERMON_MCG_INFINIBAND, member);
 }
 
 int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
@@ -291,7 +311,7 @@ static int hermon_mcg_apply_request(struct hermon_dev *dev,
 }
 
 /* The table is the driver's, so firmware asks when its own QPs need a group. */
-void hermon_mcg_serve_firmware(struct hermon_dev *dev)
+void hermon_mcg_serve_firmware(struct hermon_dev *dev, u32 epoch)
 {
 	struct hermon_fw_request *request __free(kfree) =
 		kmalloc(sizeof(*request), GFP_KERNEL);
@@ -299,7 +319,9 @@ void hermon_mcg_serve_firmware(struct hermon_dev *dev)
 
 	if (!request)
 		return;
-	err = hermon_run(dev, HERMON_OP_GET_OP_REQ, .out = HERMON_BOX(*request));
+	scoped_guard(hermon_gate, dev)
+		err = hermon_run(dev, HERMON_OP_GET_OP_REQ, .out = HERMON_BOX(*request),
+				 .lost = hermon_is_lost(dev, epoch));
 	if (err)
 		return;
 
@@ -309,8 +331,42 @@ void hermon_mcg_serve_firmware(struct hermon_dev *dev)
 			    ERR_PTR(err));
 
 	/* The request has a token, but x86 hosts have never sent one back. */
+	guard(hermon_gate)(dev);
 	hermon_run(dev, HERMON_OP_GET_OP_REQ, .in_modifier = -err,
-		   .op_modifier = HERMON_OP_REQ_ACKNOWLEDGE);
+		   .op_modifier = HERMON_OP_REQ_ACKNOWLEDGE,
+		   .lost = hermon_is_lost(dev, epoch));
+}
+
+/* Nobody attests that firmware's hash is the same after a reset. */
+static int hermon_mcg_rehash(struct hermon_dev *dev)
+{
+	struct hermon_group *group, *next;
+
+	for (u32 i = 0; i < hermon_mcg_heads(dev); i++) {
+		LIST_HEAD(left);
+		int err = 0;
+
+		list_splice_init(&dev->mcg.chains[i], &left);
+		list_for_each_entry_safe(group, next, &left, chain)
+			err = err ?: hermon_group_place(dev, group);
+
+		list_splice(&left, &dev->mcg.chains[i]);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Lost QPs stay members until they leave. They are in RESET, and get nothing. */
+int hermon_mcg_restore(struct hermon_dev *dev)
+{
+	int err = hermon_mcg_rehash(dev);
+	struct hermon_group *group;
+
+	for (u32 i = 0; i < hermon_mcg_heads(dev); i++)
+		list_for_each_entry_reverse(group, &dev->mcg.chains[i], chain)
+			err = err ?: hermon_group_publish(dev, group);
+	return err;
 }
 
 int hermon_mcg_init(struct hermon_dev *dev)
@@ -338,7 +394,7 @@ void hermon_mcg_fini(struct hermon_dev *dev)
 
 	hash_for_each_safe(dev->mcg.by_gid, bucket, next, group, by_gid) {
 		hermon_group_unlink(dev, group);
-		kfree(group);
+		hermon_group_free(dev, group);
 	}
 	kvfree(dev->mcg.chains);
 }

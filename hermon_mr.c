@@ -11,6 +11,7 @@
 #include <rdma/ib_umem.h>
 
 #include "hermon_mr.h"
+#include "hermon_uctx.h"
 #include "hw/wqe.h"
 
 static u32 hermon_key(u32 number)
@@ -23,19 +24,21 @@ static u32 hermon_mpt_index(const struct hermon_dev *dev, u32 number)
 	return number & dev->pools[HERMON_POOL_MPT].index_mask;
 }
 
-static int hermon_mpt_hand_over(struct hermon_dev *dev, u32 number,
+static int hermon_mpt_hand_over(struct hermon_dev *dev, u32 number, u32 epoch,
 				struct hermon_mpt *mpt)
 {
 	mpt->key = cpu_to_be32(number);
 	return hermon_run(dev, HERMON_OP_SW2HW_MPT, .in = HERMON_BOX(*mpt),
-			  .in_modifier = hermon_mpt_index(dev, number));
+			  .in_modifier = hermon_mpt_index(dev, number),
+			  .lost = hermon_is_lost(dev, epoch));
 }
 
 /* Fails, with -EBUSY, only for a region that has windows bound to it. */
-static int hermon_mpt_take_back(struct hermon_dev *dev, u32 number)
+static int hermon_mpt_take_back(struct hermon_dev *dev, u32 number, u32 epoch)
 {
 	return hermon_reclaim(dev, HERMON_OP_HW2SW_MPT,
 			      .in_modifier = hermon_mpt_index(dev, number),
+			      .lost = hermon_is_lost(dev, epoch),
 			      .op_modifier = HERMON_HW2SW_NO_MAILBOX,
 			      .expected = HERMON_STATUS_WINDOWS_BOUND);
 }
@@ -99,36 +102,75 @@ static void hermon_mr_free(struct hermon_dev *dev, struct hermon_mr *mr)
 	kfree(mr);
 }
 
-/* Gives a prepared region its key and hands it over, unless @err says not. */
-static struct ib_mr *hermon_mr_finish(struct hermon_dev *dev,
-				      struct hermon_mr *mr, int err)
+/*
+ * A region of pinned memory has its epoch from before its translation entries
+ * were written. The others are the kernel's, and published for restarts.
+ */
+static int hermon_mr_hand_over(struct hermon_dev *dev, struct hermon_mr *mr)
 {
-	err = err ?: hermon_pool_alloc(dev, HERMON_POOL_MPT, &mr->number);
-	if (err)
-		goto free_mr;
-	err = hermon_mpt_hand_over(dev, mr->number, &mr->mpt);
-	if (err)
-		goto free_number;
+	struct hermon_object *object = &mr->object;
+	int err;
 
-	mr->handed_over = true;
-	mr->ibmr.lkey = hermon_key(mr->number);
-	mr->ibmr.rkey = mr->ibmr.lkey;
-	return &mr->ibmr;
+	guard(hermon_gate)(dev);
+	if (!mr->umem)
+		object->epoch = hermon_live_epoch(dev);
 
-free_number:
-	hermon_pool_free(dev, HERMON_POOL_MPT, mr->number);
-free_mr:
-	hermon_mr_free(dev, mr);
-	return ERR_PTR(err);
+	err = hermon_mpt_hand_over(dev, object->number, object->epoch, &mr->mpt);
+	mr->handed_over = !err;
+	if (!err && !mr->umem)
+		hermon_pool_publish(&dev->pools[HERMON_POOL_MPT], object, NULL);
+	return err;
 }
 
 static int hermon_mr_take_back(struct hermon_dev *dev, struct hermon_mr *mr)
 {
-	int err = mr->handed_over ? hermon_mpt_take_back(dev, mr->number) : 0;
+	struct hermon_object *object = &mr->object;
+	int err;
 
-	if (!err)
-		mr->handed_over = false;
+	if (!mr->handed_over)
+		return 0;
+
+	guard(hermon_gate)(dev);
+	err = hermon_mpt_take_back(dev, object->number, object->epoch);
+	mr->handed_over = err;
+	if (!err && !mr->umem)
+		hermon_pool_unpublish(&dev->pools[HERMON_POOL_MPT], object);
 	return err;
+}
+
+/* A fast-registration region comes back free, under its latest key. */
+int hermon_mr_restore(struct hermon_object *object)
+{
+	struct hermon_mr *mr = container_of(object, struct hermon_mr, object);
+	struct hermon_dev *dev = to_hermon(mr->ibmr.device);
+
+	object->epoch = hermon_live_epoch(dev);
+	return hermon_mpt_hand_over(dev, ror32(READ_ONCE(mr->ibmr.lkey), HERMON_KEY_ROTATION),
+				    object->epoch, &mr->mpt);
+}
+
+/* Gives a prepared region its key and hands it over, unless @err says not. */
+static struct ib_mr *hermon_mr_finish(struct hermon_dev *dev,
+				      struct hermon_mr *mr, int err)
+{
+	err = err ?: hermon_pool_alloc(dev, HERMON_POOL_MPT, &mr->object.number);
+	if (err)
+		goto free_mr;
+
+	/* The core sets the device too, but a restart could come first. */
+	mr->ibmr.device = &dev->ibdev;
+	mr->ibmr.lkey = hermon_key(mr->object.number);
+	mr->ibmr.rkey = mr->ibmr.lkey;
+	err = hermon_mr_hand_over(dev, mr);
+	if (err)
+		goto free_number;
+	return &mr->ibmr;
+
+free_number:
+	hermon_pool_free(dev, HERMON_POOL_MPT, mr->object.number);
+free_mr:
+	hermon_mr_free(dev, mr);
+	return ERR_PTR(err);
 }
 
 int hermon_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
@@ -141,7 +183,7 @@ int hermon_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	hermon_pool_free(dev, HERMON_POOL_MPT, mr->number);
+	hermon_pool_free(dev, HERMON_POOL_MPT, mr->object.number);
 	hermon_mr_free(dev, mr);
 	return 0;
 }
@@ -201,6 +243,7 @@ struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
+	mr->object.epoch = hermon_caller_epoch(dev, udata);
 	umem = hermon_mr_pin(dev, &mr->mtt, start, length, iova, access);
 	if (IS_ERR(umem))
 		return hermon_mr_finish(dev, mr, PTR_ERR(umem));
@@ -268,8 +311,7 @@ struct ib_mr *hermon_rereg_user_mr(struct ib_mr *ibmr, int changes, u64 start,
 	mr->access = access;
 	mr->mpt = hermon_mpt_user(ibpd, access, &mr->mtt, mr->umem);
 	ibmr->page_size = BIT(mr->mtt.page_log2);
-	err = hermon_mpt_hand_over(dev, mr->number, &mr->mpt);
-	mr->handed_over = !err;
+	err = hermon_mr_hand_over(dev, mr);
 	return err ? ERR_PTR(err) : NULL;
 }
 
@@ -372,7 +414,9 @@ int hermon_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 		return err;
 
 	ibmw->rkey = hermon_key(mw->number);
-	err = hermon_mpt_hand_over(dev, mw->number, &mpt);
+	mw->epoch = hermon_caller_epoch(dev, udata);
+	scoped_guard(hermon_gate, dev)
+		err = hermon_mpt_hand_over(dev, mw->number, mw->epoch, &mpt);
 	if (err)
 		hermon_pool_free(dev, HERMON_POOL_MPT, mw->number);
 	return err;
@@ -384,7 +428,8 @@ int hermon_dealloc_mw(struct ib_mw *ibmw)
 	struct hermon_mw *mw = to_hermon_mw(ibmw);
 	int err;
 
-	err = hermon_mpt_take_back(dev, mw->number);
+	scoped_guard(hermon_gate, dev)
+		err = hermon_mpt_take_back(dev, mw->number, mw->epoch);
 	if (!err)
 		hermon_pool_free(dev, HERMON_POOL_MPT, mw->number);
 	return err;

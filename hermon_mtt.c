@@ -4,7 +4,8 @@
  *
  * The card reaches a region's or a ring's pages through a run of entries in the
  * MTT. The driver writes them straight into ICM. They are coherent memory, and
- * the command that names them comes later, so no other step is needed.
+ * the command that names them comes later, so no other step is needed. A restart
+ * clears them.
  */
 
 #include <linux/bitmap.h>
@@ -121,22 +122,21 @@ int hermon_mtt_reserve(struct hermon_dev *dev, struct hermon_mtt *mtt,
 	return hermon_mtt_alloc(dev, mtt, count, count);
 }
 
-int hermon_mtt_from_area(struct hermon_dev *dev, struct hermon_mtt *mtt,
-			 const struct hermon_area *area)
+/* Leaves the entries to hermon_mtt_write_area(). */
+int hermon_mtt_for_area(struct hermon_dev *dev, struct hermon_mtt *mtt,
+			const struct hermon_area *area)
 {
-	size_t count = area->bytes >> area->block_log2;
-	struct hermon_mtt_writer writer = { dev };
-	int err;
-
-	err = hermon_mtt_alloc(dev, mtt, count, 1);
-	if (err)
-		return err;
-
 	mtt->page_log2 = area->block_log2;
-	writer.index = mtt->first;
-	for (size_t i = 0; i < count; i++)
+	return hermon_mtt_alloc(dev, mtt, area->bytes >> area->block_log2, 1);
+}
+
+void hermon_mtt_write_area(struct hermon_dev *dev, const struct hermon_mtt *mtt,
+			   const struct hermon_area *area)
+{
+	struct hermon_mtt_writer writer = { dev, .index = mtt->first };
+
+	for (size_t i = 0; i < mtt->count; i++)
 		hermon_mtt_write(&writer, area->blocks[i].dma);
-	return 0;
 }
 
 /**

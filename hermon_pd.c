@@ -19,12 +19,13 @@ int hermon_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 
 int hermon_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
+	struct hermon_dev *dev = to_hermon(ibpd->device);
 	struct hermon_pd *pd = to_hermon_pd(ibpd);
 	struct mlx4_ib_alloc_pd_resp reply = {};
 	int err;
 
-	err = hermon_pool_alloc(to_hermon(ibpd->device), HERMON_POOL_PD,
-				&pd->number);
+	err = hermon_admit(dev, udata, NULL) ?:
+	      hermon_pool_alloc(dev, HERMON_POOL_PD, &pd->number);
 	if (err)
 		return err;
 
@@ -45,7 +46,8 @@ int hermon_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata)
 	if (!(dev->caps.flags & HERMON_CAP_XRC))
 		return -EOPNOTSUPP;
 
-	err = hermon_pool_alloc(dev, HERMON_POOL_XRCD, &xrcd->number);
+	err = hermon_admit(dev, udata, NULL) ?:
+	      hermon_pool_alloc(dev, HERMON_POOL_XRCD, &xrcd->number);
 	if (err)
 		return err;
 	err = hermon_pool_alloc(dev, HERMON_POOL_PD, &xrcd->pd_number);

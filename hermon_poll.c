@@ -162,16 +162,6 @@ hermon_cq_wq(struct hermon_cq *cq, const struct hermon_cqe *cqe, bool send)
 	return wq;
 }
 
-/* Frees a work queue's slots, up to and including request number @count. */
-static __always_inline u64 hermon_wq_retire(struct hermon_wq *wq, u32 count)
-{
-	u64 wr_id = wq->wr_ids[count & (wq->slots - 1)];
-
-	/* The slot's last use, before hermon_wq_is_full() finds it free */
-	smp_store_release(&wq->tail, count + 1);
-	return wr_id;
-}
-
 /*
  * These two take one entry, and return false if it names no outstanding
  * request. The card hears that the entry is free before a poster can hear that
@@ -226,59 +216,55 @@ static __always_inline bool hermon_take_receive(struct hermon_cq *cq,
 	return true;
 }
 
-static noinline void hermon_cq_complain(struct hermon_cq *cq)
+/*
+ * That entry may have been some request's, and a later one would then retire the
+ * request unreported. So the rest are ignored, and a reset flushes them all.
+ */
+static noinline void hermon_cq_spoil(struct hermon_cq *cq)
 {
-	hermon_warn(to_hermon(cq->ibcq.device),
-		    "CQ %#x: dropping a completion of no outstanding request\n",
-		    cq->object.number);
+	struct hermon_dev *dev = to_hermon(cq->ibcq.device);
+
+	WRITE_ONCE(cq->spoiled, true);
+	WRITE_ONCE(cq->backlog, true);
+	if (!hermon_is_lost(dev, READ_ONCE(cq->object.epoch)))
+		hermon_halt_soon(dev, "a completion names no outstanding request");
 }
 
-/* A halted card completes nothing more, so all that is left is flushed. */
-static noinline struct ib_wc *hermon_cq_flush(struct hermon_cq *cq,
-					      struct ib_wc *wc,
-					      const struct ib_wc *end)
+static __always_inline struct ib_wc *
+hermon_cq_drain_ring(struct hermon_cq *cq, struct ib_wc *wc, const struct ib_wc *end)
 {
-	struct hermon_wq *wq;
+	const struct hermon_cqe *cqe;
 
-	while (wc < end && (wq = hermon_cq_busy_wq(cq))) {
-		while (wc < end && READ_ONCE(wq->head) != wq->tail) {
-			smp_rmb(); /* the head, then the wr_id that it covers */
-			*wc++ = (struct ib_wc){
-				.wr_id = hermon_wq_retire(wq, wq->tail),
-				.status = IB_WC_WR_FLUSH_ERR,
-				.qp = &wq->qp->ibqp,
-			};
+	while (wc < end && (cqe = hermon_cq_peek(cq, cq->consumed))) {
+		if (unlikely(hermon_cqe_opcode(cqe) == HERMON_CQE_RESIZE)) {
+			hermon_cq_move_on(cq);
+		} else if (cqe->owner_opcode & HERMON_CQE_SEND ?
+				   hermon_take_send(cq, cqe, wc) :
+				   hermon_take_receive(cq, cqe, wc)) {
+			wc++;
+		} else {
+			hermon_cq_spoil(cq);
+			break;
 		}
 	}
 	return wc;
 }
 
+/* For the slow paths, under the CQ's lock. Returns the end of what it took. */
+struct ib_wc *hermon_cq_take_entries(struct hermon_cq *cq, struct ib_wc *wc,
+				     const struct ib_wc *end)
+{
+	return cq->spoiled ? wc : hermon_cq_drain_ring(cq, wc, end);
+}
+
 int hermon_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *first)
 {
 	struct hermon_cq *cq = to_hermon_cq(ibcq);
-	struct ib_wc *end = first + budget;
-	struct ib_wc *wc = first;
 
 	guard(spinlock_irqsave)(&cq->lock);
-	while (wc < end) {
-		const struct hermon_cqe *cqe = hermon_cq_peek(cq, cq->consumed);
-
-		if (!cqe) {
-			if (unlikely(cq->flushing))
-				wc = hermon_cq_flush(cq, wc, end);
-			break;
-		}
-
-		if (unlikely(hermon_cqe_opcode(cqe) == HERMON_CQE_RESIZE))
-			hermon_cq_move_on(cq);
-		else if (cqe->owner_opcode & HERMON_CQE_SEND ?
-				 hermon_take_send(cq, cqe, wc) :
-				 hermon_take_receive(cq, cqe, wc))
-			wc++;
-		else
-			hermon_cq_complain(cq);
-	}
-	return wc - first;
+	if (unlikely(cq->backlog))
+		return hermon_cq_take_backlog(cq, first, first + budget) - first;
+	return hermon_cq_drain_ring(cq, first, first + budget) - first;
 }
 
 /* The card must get both halves together, or it pairs them with another's. */
@@ -303,21 +289,25 @@ int hermon_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
 	struct hermon_dev *dev = to_hermon(ibcq->device);
 	struct hermon_cq *cq = to_hermon_cq(ibcq);
-	u32 consumed = READ_ONCE(cq->consumed) & HERMON_NUMBER_MASK;
-	u32 sequence = READ_ONCE(cq->events);
-	u32 request;
+	u32 consumed, request;
+	bool lost;
 
-	request = FIELD_PREP(HERMON_CQ_ARM_SEQUENCE, sequence) |
+	guard(rcu)(); /* which a halt and hermon_cq_catch_up() wait out */
+	WRITE_ONCE(cq->armed, flags);
+
+	/* Pairs with hermon_cq_hand_over(): the counts below are this epoch's. */
+	lost = hermon_is_lost(dev, smp_load_acquire(&cq->object.epoch));
+	if (unlikely(lost || READ_ONCE(cq->backlog))) {
+		hermon_object_raise(&cq->object, HERMON_LOSS_EVENT);
+		return 0;
+	}
+
+	consumed = READ_ONCE(cq->consumed) & HERMON_NUMBER_MASK;
+	request = FIELD_PREP(HERMON_CQ_ARM_SEQUENCE, READ_ONCE(cq->events)) |
 		  ((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED ?
 			   HERMON_CQ_ARM_SOLICITED : HERMON_CQ_ARM_ANY);
-	WRITE_ONCE(cq->armed_at, sequence);
 	WRITE_ONCE(cq->memory.record.cpu[HERMON_CQ_RECORD_ARM],
 		   cpu_to_be32(request | consumed));
-
-	guard(rcu)(); /* which a halt waits out */
-	if (hermon_is_halted(dev))
-		hermon_object_raise(&cq->object, HERMON_CQ_FLUSH_EVENT);
-	else
-		hermon_cq_ring(dev, request | cq->object.number, consumed);
+	hermon_cq_ring(dev, request | cq->object.number, consumed);
 	return 0;
 }

@@ -47,26 +47,21 @@ static int hermon_port_set(struct hermon_port *port, u32 changes,
 			 .in_modifier = port->number, .in = HERMON_BOX(config),
 			 .expected = HERMON_STATUS_BAD_SIZE);
 	if (!err)
-		port->capability_mask = capability_mask;
+		WRITE_ONCE(port->capability_mask, capability_mask);
 	return err;
 }
 
 /* The largest MTU, with as many lanes as the card has buffers for at that. */
-static int hermon_port_configure(struct hermon_port *port)
+static int hermon_port_configure(struct hermon_port *port, __be32 capability_mask)
 {
 	const u32 changes = HERMON_PORT_SET_MTU | HERMON_PORT_SET_LANES |
 			    FIELD_PREP(HERMON_PORT_MTU, IB_MTU_4096);
-	struct ib_port_info info;
 	int err;
-
-	err = hermon_sma_port_info(port, &info);
-	if (err)
-		return err;
 
 	for (u32 lanes = HERMON_MAX_LANES; lanes; lanes /= 2) {
 		err = hermon_port_set(port,
 				      changes | FIELD_PREP(HERMON_PORT_LANES, lanes),
-				      info.cap_mask);
+				      capability_mask);
 		if (err != -ENOSPC && err != -ENOMEM)
 			return err;
 	}
@@ -78,13 +73,27 @@ static int hermon_port_configure(struct hermon_port *port)
 int hermon_ports_start(struct hermon_dev *dev)
 {
 	for (int i = 0; i < dev->caps.ports; i++) {
-		int err = hermon_port_configure(&dev->ports[i]);
+		struct hermon_port *port = &dev->ports[i];
+		struct ib_port_info info;
+		int err;
 
+		err = hermon_sma_port_info(port, &info) ?:
+		      hermon_port_configure(port, info.cap_mask);
 		if (err)
 			return err;
-		hermon_port_read_lanes(&dev->ports[i]);
+		hermon_port_read_lanes(port);
 	}
 	return 0;
+}
+
+/* The links start as their QP0s are restored. */
+int hermon_ports_restart(struct hermon_dev *dev)
+{
+	int err = 0;
+
+	for (int i = 0; i < dev->caps.ports && !err; i++)
+		err = hermon_port_configure(&dev->ports[i], dev->ports[i].capability_mask);
+	return err;
 }
 
 /* Starts the link. */
@@ -239,6 +248,18 @@ static int hermon_port_refine_speed(struct hermon_port *port, u8 extended,
 	return 0;
 }
 
+/* So that the core's cache, and tools, see that the port is down */
+static void hermon_port_describe_off(const struct hermon_port *port,
+				     struct ib_port_info *info)
+{
+	info->linkspeed_portstate = IB_PORT_DOWN;
+	info->portphysstate_linkdown = IB_PORT_PHYS_STATE_DISABLED << 4;
+	info->link_width_active = IB_WIDTH_4X;
+	info->neighbormtu_mastersmsl = IB_MTU_256 << 4;
+	info->inittypereply_mtucap = IB_MTU_4096;
+	info->cap_mask = READ_ONCE(port->capability_mask);
+}
+
 int hermon_query_port(struct ib_device *ibdev, u32 port_num,
 		      struct ib_port_attr *attr)
 {
@@ -247,13 +268,16 @@ int hermon_query_port(struct ib_device *ibdev, u32 port_num,
 	union {
 		struct ib_port_info info;
 		u8 bytes[IB_SMP_DATA_SIZE];
-	} data;
+	} data = {};
 	int err;
 
-	err = hermon_sma_get(port, IB_SMP_ATTR_PORT_INFO, port_num, &data,
-			     sizeof(data));
-	if (err)
+	/* The core asks before it passes on the port's error, which cannot wait. */
+	err = READ_ONCE(dev->health.failed) ? -EIO :
+	      hermon_sma_get(port, IB_SMP_ATTR_PORT_INFO, port_num, &data, sizeof(data));
+	if (err && !READ_ONCE(dev->health.failed))
 		return err;
+	if (err)
+		hermon_port_describe_off(port, &data.info);
 
 	hermon_port_decode(&data.info, attr);
 	attr->gid_tbl_len = dev->caps.port[port_num - 1].gids;
@@ -272,16 +296,22 @@ int hermon_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 	int err;
 
 	guard(mutex)(&port->lock);
-	err = hermon_sma_port_info(port, &info);
-	if (err)
-		return err;
-
+	if (hermon_sma_port_info(port, &info))
+		info.cap_mask = port->capability_mask;
 	info.cap_mask |= cpu_to_be32(change->set_port_cap_mask);
 	info.cap_mask &= ~cpu_to_be32(change->clr_port_cap_mask);
-	return hermon_port_set(port,
-			       mask & IB_PORT_RESET_QKEY_CNTR ?
-				       HERMON_PORT_RESET_QKEY_COUNTER : 0,
-			       info.cap_mask);
+
+	guard(hermon_gate)(port->dev);
+	err = hermon_port_set(port,
+			      mask & IB_PORT_RESET_QKEY_CNTR ?
+				      HERMON_PORT_RESET_QKEY_COUNTER : 0,
+			      info.cap_mask);
+	if (!err || !hermon_is_halted(port->dev))
+		return err;
+
+	/* A subnet manager that has left must not be announced after a restart. */
+	WRITE_ONCE(port->capability_mask, info.cap_mask);
+	return 0;
 }
 
 int hermon_get_port_immutable(struct ib_device *ibdev, u32 port_num,

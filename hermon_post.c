@@ -328,9 +328,26 @@ static __always_inline int hermon_post_one_send(struct hermon_qp *qp,
 	return 0;
 }
 
-static __always_inline bool hermon_qp_is_halted(const struct hermon_qp *qp)
+/* Under the queue's lock. With interrupts off, a halt waits that out. */
+static __always_inline bool hermon_wq_is_lost(const struct hermon_qp *qp,
+					      const struct hermon_wq *wq)
 {
-	return hermon_is_halted(to_hermon(qp->ibqp.device));
+	return hermon_is_lost(to_hermon(qp->ibqp.device), READ_ONCE(wq->epoch));
+}
+
+/* These will only be flushed, and a restart may be using the ring. */
+static noinline int hermon_post_lost_sends(struct hermon_wq *sq,
+					   const struct ib_send_wr *wr,
+					   const struct ib_send_wr **bad_wr)
+{
+	for (; wr && !hermon_wq_is_full(sq); wr = wr->next)
+		hermon_wq_advance(sq, wr->wr_id);
+	hermon_object_raise(&sq->cq->object, HERMON_LOSS_EVENT);
+
+	if (!wr)
+		return 0;
+	*bad_wr = wr;
+	return -ENOMEM;
 }
 
 int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -340,8 +357,10 @@ int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	const struct ib_send_wr *first = wr;
 	int err = 0;
 
-	/* With interrupts off, this is also a section that a halt waits out. */
 	guard(spinlock_irqsave)(&qp->sq.lock);
+	if (hermon_wq_is_lost(qp, &qp->sq))
+		return hermon_post_lost_sends(&qp->sq, wr, bad_wr);
+
 	while (wr) {
 		err = hermon_post_one_send(qp, wr);
 		if (unlikely(err)) {
@@ -355,10 +374,7 @@ int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	if (unlikely(wr == first))
 		return err;
 
-	if (hermon_qp_is_halted(qp))
-		hermon_object_raise(&qp->sq.cq->object, HERMON_CQ_FLUSH_EVENT);
-	else
-		hermon_write32(qp->doorbell_value, qp->doorbell);
+	hermon_write32(qp->doorbell_value, qp->doorbell);
 
 	/* This can miss the cache, and only the next WQE needs it done. */
 	hermon_sq_extend_headroom(qp);
@@ -392,8 +408,9 @@ int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		hermon_wq_advance(rq, wr->wr_id);
 	}
 
-	hermon_put_receive_count(&qp->memory.record, rq->head);
-	if (hermon_qp_is_halted(qp))
-		hermon_object_raise(&rq->cq->object, HERMON_CQ_FLUSH_EVENT);
+	if (hermon_wq_is_lost(qp, rq))
+		hermon_object_raise(&rq->cq->object, HERMON_LOSS_EVENT);
+	else
+		hermon_put_receive_count(&qp->memory.record, rq->head);
 	return err;
 }

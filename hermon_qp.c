@@ -252,6 +252,7 @@ static void hermon_wq_bind(struct hermon_qp *qp, struct hermon_wq *wq,
 {
 	spin_lock_init(&wq->lock);
 	wq->qp = qp;
+	wq->epoch = qp->object.epoch;
 	wq->cq = to_hermon_cq(cq);
 	wq->key = hermon_wq_key(qp->object.number, wq == &qp->sq);
 	if (hermon_qp_is_kernel(qp))
@@ -289,6 +290,20 @@ static void hermon_qp_note_migration(struct hermon_qp *qp)
 	qp->attrs.sl = qp->attrs.alt_sl;
 }
 
+/* The events that the card would have raised, had it failed the QP itself */
+static unsigned long hermon_qp_loss_events(const struct hermon_qp *qp)
+{
+	enum ib_qp_state state = READ_ONCE(qp->attrs.state);
+
+	if (!hermon_qp_is_kernel(qp) || state == IB_QPS_RESET || hermon_qp_survives(qp) ||
+	    !hermon_is_lost(to_hermon(qp->ibqp.device), READ_ONCE(qp->object.epoch)))
+		return 0;
+
+	return (state == IB_QPS_ERR ? 0 : BIT(IB_EVENT_QP_FATAL)) |
+	       (qp->srq && !READ_ONCE(qp->last_wqe_reported) ?
+			BIT(IB_EVENT_QP_LAST_WQE_REACHED) : 0);
+}
+
 static void hermon_qp_deliver(struct work_struct *work)
 {
 	struct hermon_qp *qp = container_of(work, struct hermon_qp, object.deliver);
@@ -296,6 +311,10 @@ static void hermon_qp_deliver(struct work_struct *work)
 	struct ib_qp *ibqp = &qp->ibqp;
 	unsigned int type;
 
+	if (__test_and_clear_bit(HERMON_LOSS_EVENT, &pending))
+		pending |= hermon_qp_loss_events(qp);
+	if (pending & BIT(IB_EVENT_QP_LAST_WQE_REACHED))
+		WRITE_ONCE(qp->last_wqe_reported, true);
 	if (pending & BIT(IB_EVENT_PATH_MIG))
 		hermon_qp_note_migration(qp);
 
@@ -355,7 +374,8 @@ int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->uar_page = hermon_uar_page(dev, hermon_ucontext(udata));
 
-	err = hermon_qp_size(dev, qp, kind, init, udata);
+	err = hermon_admit(dev, udata, &qp->object.epoch) ?:
+	      hermon_qp_size(dev, qp, kind, init, udata);
 	if (err)
 		return err;
 	err = hermon_qp_get_number(dev, qp, init);

@@ -268,7 +268,8 @@ static void hermon_put_port(const struct hermon_dev *dev,
 
 /**
  * hermon_qpc_encode() - build the context for a transition
- * @qp: the QP, with its attributes as they are
+ * @qp: the QP
+ * @from: the state that the card has it in
  * @next: its attributes as they will be
  * @attr: the caller's attributes
  * @mask: which of them are given, and lawful for this transition
@@ -276,14 +277,13 @@ static void hermon_put_port(const struct hermon_dev *dev,
  *
  * Return: 0, or -EINVAL for a value that the card cannot take.
  */
-int hermon_qpc_encode(const struct hermon_qp *qp,
+int hermon_qpc_encode(const struct hermon_qp *qp, enum ib_qp_state from,
 		      const struct hermon_qp_attrs *next,
 		      const struct ib_qp_attr *attr, int mask,
 		      struct hermon_qp_context *qpc)
 {
 	const struct hermon_dev *dev = to_hermon(qp->ibqp.device);
 	enum ib_mig_state migration = IB_MIG_MIGRATED;
-	enum ib_qp_state from = qp->attrs.state;
 
 	if (mask & hermon_bad_attributes(dev, next, attr))
 		return -EINVAL;

@@ -8,6 +8,7 @@
  */
 
 #include "hermon_qp.h"
+#include "hermon_uctx.h"
 
 /* To RESET and to ERR there is one command each, from anywhere. */
 static const u16 hermon_transitions[IB_QPS_ERR + 1][IB_QPS_ERR + 1] = {
@@ -44,13 +45,18 @@ static int hermon_qp_set_link(struct hermon_qp *qp, bool up)
 /* Takes the QP back from the card, with no flushing. This cannot fail. */
 void hermon_qp_reset(struct hermon_qp *qp)
 {
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
+
 	lockdep_assert_held(&qp->mutex);
-	hermon_qp_set_link(qp, false);
-	if (qp->attrs.state != IB_QPS_RESET)
-		hermon_reclaim(to_hermon(qp->ibqp.device), HERMON_OP_2RST_QP,
-			       .in_modifier = qp->object.number,
-			       .op_modifier = HERMON_2RST_NO_FLUSH);
-	qp->attrs = (struct hermon_qp_attrs){ .port = qp->attrs.port };
+	scoped_guard(hermon_gate, dev) {
+		hermon_qp_set_link(qp, false);
+		if (qp->attrs.state != IB_QPS_RESET)
+			hermon_reclaim(dev, HERMON_OP_2RST_QP,
+				       .about = &qp->object,
+				       .op_modifier = HERMON_2RST_NO_FLUSH);
+		qp->attrs = (struct hermon_qp_attrs){ .port = qp->attrs.port };
+	}
+	WRITE_ONCE(qp->last_wqe_reported, false);
 
 	if (hermon_qp_is_kernel(qp)) {
 		hermon_cq_purge(qp->sq.cq, &qp->sq);
@@ -59,7 +65,7 @@ void hermon_qp_reset(struct hermon_qp *qp)
 }
 
 /* A user's provider does this itself. */
-static void hermon_qp_clear_rings(struct hermon_qp *qp)
+void hermon_qp_clear_rings(struct hermon_qp *qp)
 {
 	if (!hermon_qp_is_kernel(qp))
 		return;
@@ -96,14 +102,16 @@ static struct hermon_qp_attrs hermon_qp_next(const struct hermon_qp *qp,
 	return next;
 }
 
-static int hermon_qp_command(struct hermon_qp *qp,
-			     const struct hermon_qp_attrs *next,
-			     const struct ib_qp_attr *attr, int mask)
+/* Leaves the driver's record of the QP alone. */
+int hermon_qp_command(struct hermon_qp *qp, enum ib_qp_state from,
+		      const struct hermon_qp_attrs *next,
+		      const struct ib_qp_attr *attr, int mask)
 {
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
 	struct hermon_qp_context qpc;
 	struct hermon_cmd cmd = {
-		.opcode = hermon_transitions[qp->attrs.state][next->state],
-		.in_modifier = qp->object.number,
+		.opcode = hermon_transitions[from][next->state],
+		.about = &qp->object,
 		.in = HERMON_BOX(qpc),
 		.expected = HERMON_STATUS_BAD_QP_STATE,
 	};
@@ -114,27 +122,51 @@ static int hermon_qp_command(struct hermon_qp *qp,
 		return -EINVAL;
 	if ((mask & IB_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify)
 		cmd.in_modifier |= HERMON_RTS2SQD_EVENT;
+	if (from == IB_QPS_RESET)
+		hermon_ring_translate(dev, &qp->memory.ring);
 
-	return hermon_qpc_encode(qp, next, attr, mask, &qpc) ?:
-	       hermon_cmd_run(to_hermon(qp->ibqp.device), &cmd);
+	return hermon_qpc_encode(qp, from, next, attr, mask, &qpc) ?:
+	       hermon_cmd_run(dev, &cmd);
+}
+
+static bool hermon_qp_is_lost(const struct hermon_qp *qp)
+{
+	return hermon_is_lost(to_hermon(qp->ibqp.device), qp->object.epoch);
+}
+
+/* Draining starts with the error state, and must work without the card too. */
+static void hermon_qp_fail_lost(struct hermon_qp *qp)
+{
+	WRITE_ONCE(qp->attrs.state, IB_QPS_ERR);
+	if (!hermon_qp_is_kernel(qp))
+		return;
+
+	hermon_object_raise(&qp->object, HERMON_LOSS_EVENT);
+	hermon_object_raise(&qp->rq.cq->object, HERMON_LOSS_EVENT);
 }
 
 static int hermon_qp_move(struct hermon_qp *qp, const struct hermon_qp_attrs *next,
-			  const struct ib_qp_attr *attr, int mask)
+			  const struct ib_qp_attr *attr, int mask,
+			  struct ib_udata *udata)
 {
-	int err = hermon_qp_command(qp, next, attr, mask);
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
+	enum ib_qp_state from = qp->attrs.state;
+	int err;
 
-	/* Draining starts here, and must work on a halted card too. */
-	if (err && next->state == IB_QPS_ERR &&
-	    hermon_is_halted(to_hermon(qp->ibqp.device))) {
-		if (qp->srq)
-			hermon_object_raise(&qp->object, IB_EVENT_QP_LAST_WQE_REACHED);
-		err = 0;
-	}
-	if (err)
+	/* A lost QP of the kernel's starts a new life. A user's has lost its CQs. */
+	guard(hermon_gate)(dev);
+	if (from == IB_QPS_RESET && hermon_qp_is_kernel(qp))
+		WRITE_ONCE(qp->object.epoch, hermon_caller_epoch(dev, udata));
+
+	err = hermon_qp_command(qp, from, next, attr, mask);
+	if (err && next->state == IB_QPS_ERR && hermon_qp_is_lost(qp))
+		hermon_qp_fail_lost(qp);
+	else if (err)
 		return err;
 
 	qp->attrs = *next;
+	WRITE_ONCE(qp->sq.epoch, qp->object.epoch);
+	WRITE_ONCE(qp->rq.epoch, qp->object.epoch);
 	if (mask & IB_QP_SQ_PSN)
 		qp->special_psn = attr->sq_psn;
 	return hermon_qp_set_link(qp, next->state != IB_QPS_INIT &&
@@ -149,18 +181,19 @@ static int hermon_qp_ask_card(struct hermon_qp *qp, struct ib_qp_attr *attr)
 	int err;
 
 	lockdep_assert_held(&qp->mutex);
+	guard(hermon_gate)(dev);
 	attr->qp_state = IB_QPS_RESET;
 	if (qp->attrs.state == IB_QPS_RESET)
 		return 0;
 
-	err = hermon_run(dev, HERMON_OP_QUERY_QP, .in_modifier = qp->object.number,
+	err = hermon_run(dev, HERMON_OP_QUERY_QP, .about = &qp->object,
 			 .out = HERMON_BOX(qpc)) ?:
 	      hermon_qpc_decode(qp, &qpc, attr);
-	if (err && !hermon_is_halted(dev))
+	if (err && !hermon_qp_is_lost(qp))
 		return err;
 
 	if (err)
-		attr->qp_state = IB_QPS_ERR;
+		attr->qp_state = hermon_qp_survives(qp) ? qp->attrs.state : IB_QPS_ERR;
 	qp->attrs.state = attr->qp_state;
 	return 0;
 }
@@ -199,7 +232,7 @@ int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	    !ib_modify_qp_is_ok(qp->attrs.state, next.state, ibqp->qp_type, mask))
 		return -EINVAL;
 	if (next.state != IB_QPS_RESET)
-		return hermon_qp_move(qp, &next, attr, mask);
+		return hermon_qp_move(qp, &next, attr, mask, udata);
 
 	hermon_qp_reset(qp);
 	hermon_qp_clear_rings(qp);

@@ -160,18 +160,13 @@ static int hermon_pool_back(struct hermon_dev *dev, struct hermon_pool *pool,
  * @id: the kind of object
  * @number: set to the number
  *
- * Context: Sleeps.
- * Return: 0; -ENOMEM if numbers or memory have run out; -EIO if the card is
- * halted; or a command's errno.
+ * Context: Sleeps. Outside the gate.
+ * Return: 0; -ENOMEM if numbers or memory have run out; or a command's errno.
  */
 int hermon_pool_alloc(struct hermon_dev *dev, enum hermon_pool_id id,
 		      u32 *number)
 {
 	struct hermon_pool *pool = &dev->pools[id];
-
-	/* The core leaks a task for each context refused, so mmap() says no. */
-	if (hermon_is_halted(dev) && id != HERMON_POOL_UAR)
-		return -EIO;
 
 	return hermon_pool_take(pool, number) ?:
 	       hermon_pool_back(dev, pool, *number & pool->index_mask);
@@ -245,4 +240,18 @@ void hermon_object_raise(struct hermon_object *object, unsigned int event)
 {
 	set_bit(event, &object->pending_events);
 	queue_work(hermon_wq, &object->deliver);
+}
+
+/* Takes a pool that has not been set up too. */
+void hermon_pool_raise_all(struct hermon_pool *pool, unsigned int event)
+{
+	struct hermon_object *object;
+	unsigned long index;
+
+	if (!READ_ONCE(pool->used))
+		return;
+
+	guard(mutex)(&pool->lock);
+	xa_for_each(&pool->objects, index, object)
+		hermon_object_raise(object, event);
 }

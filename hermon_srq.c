@@ -100,7 +100,7 @@ static void hermon_srq_deliver(struct work_struct *work)
 
 	if (pending & BIT(IB_EVENT_SRQ_LIMIT_REACHED)) {
 		guard(mutex)(&srq->mutex);
-		srq->limit = 0;
+		WRITE_ONCE(srq->limit, 0);
 	}
 
 	for_each_set_bit(type, &pending, BITS_PER_LONG) {
@@ -213,9 +213,23 @@ static int hermon_srq_hand_over(struct hermon_dev *dev, struct hermon_srq *srq)
 		ibsrq->ext.xrc.srq_num = srq->object.number;
 	}
 
-	return hermon_run(dev, HERMON_OP_SW2HW_SRQ,
-			  .in_modifier = srq->object.number,
+	hermon_ring_translate(dev, &srq->memory.ring);
+	return hermon_run(dev, HERMON_OP_SW2HW_SRQ, .about = &srq->object,
 			  .in = HERMON_BOX(context));
+}
+
+static int hermon_srq_go_live(struct hermon_dev *dev, struct hermon_srq *srq,
+			      struct ib_udata *udata)
+{
+	int err;
+
+	guard(hermon_gate)(dev);
+	srq->object.epoch = hermon_caller_epoch(dev, udata);
+	err = hermon_srq_hand_over(dev, srq);
+	if (!err)
+		hermon_pool_publish(&dev->pools[HERMON_POOL_SRQ], &srq->object,
+				    hermon_srq_deliver);
+	return err;
 }
 
 int hermon_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
@@ -246,12 +260,10 @@ int hermon_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 
 	reply.srqn = srq->object.number;
 	err = hermon_udata_reply(udata, &reply, sizeof(reply)) ?:
-	      hermon_srq_hand_over(dev, srq);
+	      hermon_srq_go_live(dev, srq, udata);
 	if (err)
 		goto free_number;
 
-	hermon_pool_publish(&dev->pools[HERMON_POOL_SRQ], &srq->object,
-			    hermon_srq_deliver);
 	init->attr.max_wr = srq->max_wrs;
 	init->attr.max_sge = srq->max_sges;
 	return 0;
@@ -270,8 +282,9 @@ int hermon_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	struct hermon_srq *srq = to_hermon_srq(ibsrq);
 
 	hermon_irq_retire(dev, HERMON_POOL_SRQ, &srq->object);
-	hermon_reclaim(dev, HERMON_OP_HW2SW_SRQ, .in_modifier = srq->object.number,
-		       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
+	scoped_guard(hermon_gate, dev)
+		hermon_reclaim(dev, HERMON_OP_HW2SW_SRQ, .about = &srq->object,
+			       .op_modifier = HERMON_HW2SW_NO_MAILBOX);
 
 	hermon_pool_free(dev, HERMON_POOL_SRQ, srq->object.number);
 	hermon_srq_put_memory(dev, srq);
@@ -292,18 +305,26 @@ static int hermon_srq_resize(struct hermon_srq *srq, u32 max_wrs)
 	return 0;
 }
 
+static int hermon_srq_set_limit(struct hermon_dev *dev, struct hermon_srq *srq,
+				u32 limit)
+{
+	int err = hermon_run(dev, HERMON_OP_ARM_SRQ, .about = &srq->object,
+			     .immediate = limit);
+
+	if (!err)
+		WRITE_ONCE(srq->limit, limit);
+	return err;
+}
+
 static int hermon_srq_arm(struct hermon_srq *srq, u32 limit)
 {
-	int err;
+	struct hermon_dev *dev = to_hermon(srq->ibsrq.device);
 
 	if (limit > srq->max_wrs)
 		return -EINVAL;
 
-	err = hermon_run(to_hermon(srq->ibsrq.device), HERMON_OP_ARM_SRQ,
-			 .in_modifier = srq->object.number, .immediate = limit);
-	if (!err)
-		srq->limit = limit;
-	return err;
+	guard(hermon_gate)(dev);
+	return hermon_srq_set_limit(dev, srq, limit);
 }
 
 int hermon_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
@@ -335,12 +356,13 @@ int hermon_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 /* Verbs have no field for an SRQ's state: one in error answers -EIO. */
 int hermon_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 {
+	struct hermon_dev *dev = to_hermon(ibsrq->device);
 	struct hermon_srq *srq = to_hermon_srq(ibsrq);
 	struct hermon_srq_context context;
 	int err;
 
-	err = hermon_run(to_hermon(ibsrq->device), HERMON_OP_QUERY_SRQ,
-			 .in_modifier = srq->object.number,
+	guard(hermon_gate)(dev);
+	err = hermon_run(dev, HERMON_OP_QUERY_SRQ, .about = &srq->object,
 			 .out = HERMON_BOX(context));
 	if (err)
 		return err;
@@ -352,4 +374,58 @@ int hermon_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	attr->max_sge = srq->max_sges;
 	attr->srq_limit = be16_to_cpu(context.limit);
 	return 0;
+}
+
+/* A card starts at the first slot, so the posted receives move to the front. */
+static void hermon_srq_rewind(struct hermon_srq *srq)
+{
+	u32 posted = 0;
+
+	lockdep_assert_held(&srq->lock);
+	for (u32 i = 0; i < srq->slot_count; i++) {
+		if (!srq->slots[i].posted)
+			continue;
+
+		memmove(hermon_srq_wqe(srq, posted), hermon_srq_wqe(srq, i),
+			BIT(srq->stride_log2));
+		swap(srq->slots[posted], srq->slots[i]);
+		posted++;
+	}
+
+	for (u32 i = 0; i < srq->slot_count; i++)
+		hermon_srq_link(srq, i, (i + 1) % srq->slot_count);
+	srq->free_head = posted;
+	srq->free_tail = srq->slot_count - 1;
+	srq->posted = posted;
+	srq->completed = 0;
+}
+
+/* No CQ's ring names its slots any more. */
+int hermon_srq_restore(struct hermon_object *object)
+{
+	struct hermon_srq *srq = container_of(object, struct hermon_srq, object);
+	struct hermon_dev *dev = to_hermon(srq->ibsrq.device);
+	struct hermon_record *record = &srq->memory.record;
+	u16 limit = READ_ONCE(srq->limit);
+	__be32 *count = record->cpu;
+	int err;
+
+	if (!srq->slots)
+		return 0;
+
+	/* The card must find a count of 0, though posting goes on and tests nothing. */
+	scoped_guard(spinlock_irqsave, &srq->lock) {
+		hermon_srq_rewind(srq);
+		record->cpu = &srq->unseen_count;
+		*count = 0;
+	}
+
+	object->epoch = hermon_live_epoch(dev);
+	err = hermon_srq_hand_over(dev, srq);
+
+	scoped_guard(spinlock_irqsave, &srq->lock) {
+		record->cpu = count;
+		hermon_put_receive_count(record, srq->posted);
+	}
+	return err || !limit ? err : hermon_srq_set_limit(dev, srq, limit);
 }

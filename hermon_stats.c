@@ -83,6 +83,7 @@ int hermon_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 	struct hermon_dev *dev = to_hermon(ibdev);
 	int err;
 
+	guard(hermon_gate)(dev);
 	err = hermon_run(dev, HERMON_OP_DIAG_RPRT, .in_modifier = port_num,
 			 .op_modifier = HERMON_DIAG_TRANSPORT,
 			 .out = HERMON_BOX(report));

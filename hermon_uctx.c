@@ -60,6 +60,18 @@ int hermon_udata_reply(struct ib_udata *udata, void *reply, size_t bytes)
 	return ib_copy_to_udata(udata, reply, bytes);
 }
 
+/* For objects that take no command to make. Sets *@epoch, unless it is NULL. */
+int hermon_admit(struct hermon_dev *dev, struct ib_udata *udata, u32 *epoch)
+{
+	u32 own;
+
+	guard(hermon_gate)(dev);
+	own = hermon_caller_epoch(dev, udata);
+	if (epoch)
+		*epoch = own;
+	return hermon_is_lost(dev, own) ? -EIO : 0;
+}
+
 void hermon_uars_init(struct hermon_dev *dev)
 {
 	spin_lock_init(&dev->uars.split_write_lock);
@@ -160,6 +172,8 @@ int hermon_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 	if (err)
 		return err;
 
+	/* The core leaks a task for each context refused, so mmap() says no. */
+	hermon_admit(dev, NULL, &context->epoch);
 	mutex_init(&context->record_lock);
 	xa_init(&context->record_pages);
 
@@ -195,7 +209,7 @@ static int hermon_mmap_page(struct hermon_ucontext *context,
 	int err;
 
 	guard(mutex)(&dev->uars.lock);
-	if (hermon_is_halted(dev))
+	if (hermon_is_lost(dev, context->epoch))
 		return -EIO;
 
 	if (!context->mapper) {

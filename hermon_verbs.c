@@ -160,26 +160,6 @@ static int hermon_query_device(struct ib_device *ibdev, struct ib_device_attr *a
 	return udata ? hermon_show_private(dev, udata) : 0;
 }
 
-static int hermon_modify_device(struct ib_device *ibdev, int mask,
-				struct ib_device_modify *change)
-{
-	struct hermon_dev *dev = to_hermon(ibdev);
-
-	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
-		return -EOPNOTSUPP;
-	if (!mask)
-		return 0;
-
-	scoped_guard(spinlock, &dev->node_desc_lock)
-		memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
-
-	/* Only so that firmware can tell the subnet manager. Not all can. */
-	hermon_run(dev, HERMON_OP_SET_NODE, .in_modifier = HERMON_SET_NODE_DESCRIPTION,
-		   .in = HERMON_BOX(change->node_desc),
-		   .expected = HERMON_STATUS_BAD_OPCODE);
-	return 0;
-}
-
 static void hermon_get_fw_version(struct ib_device *ibdev, char *text)
 {
 	hermon_caps_show_version(to_hermon(ibdev), text, IB_FW_VERSION_NAME_MAX);

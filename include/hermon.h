@@ -24,14 +24,16 @@
  * 1. an object's mutex: a QP's, then a CQ's or a port's; an SRQ's;
  *    the multicast table's; the EQs'; a context's record pages
  * 2. an ICM table's lock
- * 3. health.halt_lock
- * 4. a pool's lock, mtts.lock, uars.lock and cmds.hcr_lock, none of which nest
+ * 3. health.gate, which does not nest
+ * 4. health.halt_lock
+ * 5. a pool's lock, mtts.lock, uars.lock and cmds.hcr_lock, none of which nest
  *
- * Any command can halt the card, so none may be issued under 3 or 4. Nor may an
- * allocation under them wait for I/O, which perhaps only a halt would end.
+ * Any command can halt the card, so none may be issued under 4 or 5. Nothing
+ * under 3, 4 or 5 may touch user memory or wait for I/O in an allocation, since
+ * that I/O may need this card.
  *
- * Spinlocks, all taken with interrupts off: a CQ's, then an SRQ's. The lock of
- * a work queue nests with neither. The interrupt path takes none.
+ * Spinlocks, all taken with interrupts off: a work queue's, then a CQ's, then an
+ * SRQ's. The interrupt path takes none.
  */
 
 /* The kernel's doorbell page, and the user contexts that hold the others */
@@ -45,18 +47,26 @@ struct hermon_uars {
 
 struct hermon_dev {
 	struct ib_device ibdev;
+	struct hermon_function *function;
 	struct pci_dev *pdev;
 	struct device *dma_dev;
 	void __iomem *registers;
 
-	/* Once set, nothing may start to touch the card. */
-	bool halted;
+	/*
+	 * Counts halts and restarts. While it is odd, nothing may start to touch
+	 * the card. The card holds only objects that bear the present epoch, and
+	 * has surely let go of the memory of those from before @quiet_epoch.
+	 */
+	u32 epoch;
+	u32 quiet_epoch;
 
 	struct hermon_fw_info fw;
 	struct hermon_caps caps;
+	struct hermon_caps first_caps; /* before INIT_HCA added to them */
 	struct hermon_profile profile;
 	struct ib_node_info node;
 	spinlock_t node_desc_lock; /* ibdev.node_desc */
+	bool node_desc_changed;
 
 	struct hermon_cmds cmds;
 	struct hermon_loan fw_area;
@@ -76,6 +86,9 @@ struct hermon_dev {
 /* Storage waits for flushes that run here, so it has a rescuer. */
 extern struct workqueue_struct *hermon_wq;
 
+/* Halts and restarts, for which work on the other queue may be waiting */
+extern struct workqueue_struct *hermon_health_wq;
+
 static inline struct hermon_dev *to_hermon(struct ib_device *ibdev)
 {
 	return container_of(ibdev, struct hermon_dev, ibdev);
@@ -83,7 +96,18 @@ static inline struct hermon_dev *to_hermon(struct ib_device *ibdev)
 
 static inline bool hermon_is_halted(const struct hermon_dev *dev)
 {
-	return unlikely(READ_ONCE(dev->halted));
+	return unlikely(READ_ONCE(dev->epoch) & 1);
+}
+
+/* The epoch for a new object. On a halted card it is lost from the start. */
+static inline u32 hermon_live_epoch(const struct hermon_dev *dev)
+{
+	return READ_ONCE(dev->epoch) & ~1;
+}
+
+static inline bool hermon_is_lost(const struct hermon_dev *dev, u32 epoch)
+{
+	return unlikely(epoch != READ_ONCE(dev->epoch));
 }
 
 static inline struct hermon_port *hermon_port(struct hermon_dev *dev,

@@ -57,8 +57,10 @@ int hermon_mtt_init(struct hermon_dev *dev);
 void hermon_mtt_fini(struct hermon_dev *dev);
 int hermon_mtt_reserve(struct hermon_dev *dev, struct hermon_mtt *mtt,
 		       u32 count);
-int hermon_mtt_from_area(struct hermon_dev *dev, struct hermon_mtt *mtt,
-			 const struct hermon_area *area);
+int hermon_mtt_for_area(struct hermon_dev *dev, struct hermon_mtt *mtt,
+			const struct hermon_area *area);
+void hermon_mtt_write_area(struct hermon_dev *dev, const struct hermon_mtt *mtt,
+			   const struct hermon_area *area);
 int hermon_mtt_from_umem(struct hermon_dev *dev, struct hermon_mtt *mtt,
 			 struct ib_umem *umem, u64 iova);
 void hermon_mtt_free(struct hermon_dev *dev, struct hermon_mtt *mtt);
@@ -74,6 +76,11 @@ int hermon_ring_pin(struct hermon_dev *dev, struct hermon_ring *ring,
 		    u64 address, size_t bytes);
 void hermon_ring_free(struct hermon_dev *dev, struct hermon_ring *ring);
 void hermon_ring_fill(struct hermon_ring *ring, u8 value);
+void hermon_ring_read(const struct hermon_ring *ring, u32 offset, void *data,
+		      size_t bytes);
+void hermon_ring_write(struct hermon_ring *ring, u32 offset, const void *data,
+		       size_t bytes);
+void hermon_ring_translate(struct hermon_dev *dev, const struct hermon_ring *ring);
 struct hermon_ring_context hermon_ring_context(const struct hermon_ring *ring);
 
 /* No entry crosses a page, since all strides are powers of two. */
@@ -85,6 +92,7 @@ static inline void *hermon_ring_at(const struct hermon_ring *ring, u32 offset)
 
 int hermon_records_init(struct hermon_dev *dev);
 void hermon_records_fini(struct hermon_dev *dev);
+__be32 hermon_record_read(const struct hermon_record *record, u32 word);
 
 int hermon_queue_memory_get(struct hermon_dev *dev,
 			    struct hermon_queue_memory *memory,

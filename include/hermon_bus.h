@@ -35,6 +35,9 @@ void hermon_bus_release(struct hermon_dev *dev);
 int hermon_bus_start(struct hermon_dev *dev);
 void hermon_bus_stop(struct hermon_dev *dev);
 int hermon_bus_reset(struct hermon_dev *dev);
+int hermon_bus_restart(struct hermon_dev *dev);
+void hermon_bus_distrust(struct hermon_dev *dev);
+bool hermon_bus_needs_reset(struct hermon_dev *dev);
 bool hermon_bus_has(const struct hermon_dev *dev, struct hermon_location at,
 		    size_t bytes);
 void __iomem *hermon_bus_map(struct hermon_dev *dev, const char *what,

@@ -10,6 +10,7 @@
 #include "hw/cmd.h"
 
 struct hermon_dev;
+struct hermon_object;
 
 /* As many as any known firmware takes at once */
 #define HERMON_CMD_SLOTS 16
@@ -27,6 +28,8 @@ struct hermon_box {
  * @opcode: what to do
  * @op_modifier: its variant
  * @expected: a failure status that is an answer, and so is not logged
+ * @lost: it is about something that the card no longer holds, and so fails
+ * @about: sets @lost, and adds its number to @in_modifier; may be NULL
  * @in_modifier: usually the number of an object or a port
  * @immediate: the input, when there is no @in
  * @in: the input mailbox; the card sees zeros past its end
@@ -37,6 +40,8 @@ struct hermon_cmd {
 	enum hermon_opcode opcode;
 	u8 op_modifier;
 	u8 expected;
+	bool lost;
+	const struct hermon_object *about;
 	u32 in_modifier;
 	u64 immediate;
 	struct hermon_box in;
@@ -49,11 +54,29 @@ struct hermon_mailbox {
 	dma_addr_t dma;
 };
 
+/* A posted command, as a health report shows it */
+struct hermon_cmd_note {
+	u32 in_modifier;
+	u16 opcode;
+	u16 token;
+	u8 op_modifier;
+	u8 status;
+	bool answered;
+};
+
+#define HERMON_CMD_NOTES 32
+
+struct hermon_cmd_history {
+	struct hermon_cmd_note notes[HERMON_CMD_NOTES];
+	u32 count;
+};
+
 /* A command in flight. Its token is its index, under a count of its uses. */
 struct hermon_cmd_slot {
 	struct hermon_mailbox in;
 	struct hermon_mailbox out;
 	struct completion done;
+	struct hermon_cmd_note *note;
 	size_t in_used_bytes;
 	u64 result;
 	u16 token;
@@ -62,7 +85,7 @@ struct hermon_cmd_slot {
 };
 
 struct hermon_cmds {
-	struct mutex hcr_lock; /* the command register and @toggle */
+	struct mutex hcr_lock; /* the command register, @toggle and @history */
 	void __iomem *hcr;
 	bool toggle;
 	bool by_event;
@@ -70,10 +93,12 @@ struct hermon_cmds {
 	struct semaphore idle_slots;
 	unsigned long busy_slots;
 	struct hermon_cmd_slot slots[HERMON_CMD_SLOTS];
+	struct hermon_cmd_history history;
 };
 
 int hermon_cmd_init(struct hermon_dev *dev);
 void hermon_cmd_fini(struct hermon_dev *dev);
+void hermon_cmd_restart(struct hermon_dev *dev);
 void hermon_cmd_use_events(struct hermon_dev *dev);
 void hermon_cmd_use_polling(struct hermon_dev *dev);
 

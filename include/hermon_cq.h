@@ -12,51 +12,58 @@
 struct hermon_qp;
 struct hermon_wq;
 
-/* A pending event of the driver's own: software has completions to report. */
-#define HERMON_CQ_FLUSH_EVENT (BITS_PER_LONG - 1)
-
 /**
  * struct hermon_cq - a completion queue
  * @ibcq: the core's part
  * @object: its number and events
  * @eq: where its completion events go
- * @events: how many of those there have been, from 1: the arming sequence
- * @armed_at: what @events was at the last arming
+ * @events: how many of those the card has raised, from 1: the arming sequence
+ * @armed: how its owner waits for the next one; 0 if it does not
  * @lock: what follows, and the tails of the work queues in @wqs
  * @consumed: entries taken since creation
  * @entries: the ring's size
  * @entry_log2: an entry's stride
  * @entry_skip: bytes in front of an entry's content
- * @flushing: the card has been reset, and software completes what is left
+ * @backlog: there may be completions that the card did not just write
+ * @spoiled: the ring has held nonsense, and is not read until after a reset
  * @memory: its ring and its doorbell record
  * @last_wq: the receive and the send queue that completed last
  * @wqs: the kernel work queues that complete here, by key
+ * @saved: completions that a restart has put aside, oldest first
  * @next_ring: during a resize, the ring that the card moves on to
  * @next_entries: that ring's size; zero once polling has moved on too
  * @mutex: serialises resizing, moderation and purging
  * @context: the settings that the card was last given, less the ring
+ * @for_user: a provider polls it
+ * @reminded: and has been woken since the CQ was lost
+ * @reminder: makes its polling fail from then on
  */
 struct hermon_cq {
 	struct ib_cq ibcq;
 	struct hermon_object object;
 	struct hermon_eq *eq;
 	u32 events;
-	u32 armed_at;
+	enum ib_cq_notify_flags armed;
 
 	spinlock_t lock; /* see above */
 	u32 consumed;
 	u32 entries;
 	u8 entry_log2;
 	u8 entry_skip;
-	bool flushing;
+	bool backlog;
+	bool spoiled;
 	struct hermon_queue_memory memory;
 	struct hermon_wq *last_wq[2];
 	struct rb_root wqs;
+	struct list_head saved;
 	struct hermon_ring next_ring;
 	u32 next_entries;
 
 	struct mutex mutex; /* see above */
 	struct hermon_cq_context context;
+	bool for_user;
+	bool reminded;
+	struct delayed_work reminder;
 };
 
 static inline struct hermon_cq *to_hermon_cq(struct ib_cq *ibcq)
@@ -113,6 +120,7 @@ static __always_inline void hermon_cq_consume(struct hermon_cq *cq, u32 count)
 static inline void hermon_cq_notify(struct hermon_cq *cq)
 {
 	WRITE_ONCE(cq->events, cq->events + 1);
+	WRITE_ONCE(cq->armed, 0);
 	if (likely(cq->ibcq.comp_handler))
 		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
 }
@@ -123,9 +131,11 @@ int hermon_silence_cq(struct ib_cq *ibcq);
 int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int hermon_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us);
 int hermon_resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata);
-void hermon_cqs_raise_flush(struct hermon_dev *dev);
+int hermon_cq_restore(struct hermon_object *object);
 
 int hermon_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *wc);
+struct ib_wc *hermon_cq_take_entries(struct hermon_cq *cq, struct ib_wc *wc,
+				     const struct ib_wc *end);
 int hermon_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 
 void hermon_cq_attach(struct hermon_cq *cq, struct hermon_wq *wq);
@@ -133,7 +143,14 @@ void hermon_cq_detach(struct hermon_cq *cq, struct hermon_wq *wq);
 void hermon_cq_purge(struct hermon_cq *cq, struct hermon_wq *wq);
 void hermon_cq_finish_resize(struct hermon_cq *cq);
 void hermon_cq_move_on(struct hermon_cq *cq);
-struct hermon_wq *hermon_cq_busy_wq(struct hermon_cq *cq);
-bool hermon_cq_start_flushing(struct hermon_cq *cq);
+void hermon_cq_rewind(struct hermon_cq *cq);
+
+struct ib_wc *hermon_cq_take_backlog(struct hermon_cq *cq, struct ib_wc *wc,
+				     const struct ib_wc *end);
+int hermon_cq_save(struct hermon_cq *cq, struct hermon_wq *wq);
+void hermon_cq_drop_saved(struct hermon_cq *cq, const struct hermon_qp *qp);
+void hermon_cq_call_handler(struct hermon_cq *cq);
+void hermon_cq_catch_up(struct hermon_cq *cq);
+void hermon_cq_remind_user(struct work_struct *work);
 
 #endif

@@ -53,10 +53,12 @@ struct hermon_eqs {
 	u32 completion_count;
 	void __iomem *intx_clear;
 	bool avoid_msix;
+	bool runs_on; /* the card could not be reset, and may yet raise INTx */
 };
 
 int hermon_eq_alloc(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries);
 void hermon_eq_free(struct hermon_eq *eq);
+int hermon_eq_hand_over(struct hermon_eq *eq);
 int hermon_eq_create(struct hermon_dev *dev, struct hermon_eq *eq, u32 entries);
 void hermon_eq_destroy(struct hermon_eq *eq);
 irqreturn_t hermon_eq_interrupt(int irq, void *data);
@@ -66,6 +68,7 @@ void hermon_eq_forget_cq(struct hermon_eq *eq, struct hermon_cq *cq);
 void hermon_eq_drain(struct hermon_eq *eq);
 
 int hermon_irq_start(struct hermon_dev *dev);
+int hermon_irq_restart(struct hermon_dev *dev);
 void hermon_irq_stop(struct hermon_dev *dev);
 void hermon_irq_mute(struct hermon_dev *dev);
 int hermon_irq_add_cq(struct hermon_dev *dev, struct hermon_cq *cq, u32 vector);

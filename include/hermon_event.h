@@ -29,6 +29,8 @@ void hermon_events_init(struct hermon_dev *dev);
 int hermon_events_start(struct hermon_dev *dev);
 void hermon_events_stop(struct hermon_dev *dev);
 void hermon_events_set_reporting(struct hermon_dev *dev, bool reporting);
+void hermon_events_report_halt(struct hermon_dev *dev);
+void hermon_events_report_restart(struct hermon_dev *dev);
 
 u64 hermon_event_mask(const struct hermon_dev *dev);
 void hermon_event_dispatch(struct hermon_dev *dev,

@@ -9,6 +9,9 @@
 #define HERMON_MAX_GIDS		128
 #define HERMON_MAX_PKEYS	128
 
+/* A reset has brought up other firmware or settings, which need a new device. */
+#define HERMON_FIRMWARE_CHANGED	(-ESTALE)
+
 /* The context tables, which live in ICM: host memory lent to the card */
 enum hermon_table_id {
 	HERMON_TABLE_QP_CMPT,
@@ -39,6 +42,7 @@ struct hermon_fw_info {
 	u16 major;
 	u16 minor;
 	u16 subminor;
+	u16 revision;
 	u32 area_bytes;
 	u32 commands;
 	u32 error_words;
@@ -131,11 +135,14 @@ int hermon_caps_query_fw(struct hermon_dev *dev);
 int hermon_caps_query(struct hermon_dev *dev);
 int hermon_caps_query_running(struct hermon_dev *dev);
 void hermon_caps_query_clock(struct hermon_dev *dev);
+int hermon_caps_confirm_fw(struct hermon_dev *dev);
+int hermon_caps_confirm(struct hermon_dev *dev);
 
 void hermon_profile_defaults(u32 sizes[HERMON_SIZES]);
 int hermon_profile_plan(struct hermon_dev *dev);
 
 int hermon_fw_start(struct hermon_dev *dev);
+int hermon_fw_restart(struct hermon_dev *dev);
 void hermon_fw_stop(struct hermon_dev *dev);
 int hermon_hca_start(struct hermon_dev *dev);
 void hermon_hca_stop(struct hermon_dev *dev);

@@ -52,13 +52,17 @@ static inline void *hermon_area_at(const struct hermon_area *area,
 	       (offset & (BIT(area->block_log2) - 1));
 }
 
-int hermon_loan_make(struct hermon_dev *dev, struct hermon_loan *loan,
-		     enum hermon_opcode opcode, u64 icm_address, size_t bytes);
+int hermon_loan_alloc(struct hermon_dev *dev, struct hermon_loan *loan, size_t bytes);
+void hermon_loan_renew(struct hermon_loan *loan);
+int hermon_loan_offer(struct hermon_dev *dev, struct hermon_loan *loan,
+		      enum hermon_opcode opcode, u64 icm_address);
 void hermon_loan_end(struct hermon_dev *dev, struct hermon_loan *loan,
 		     enum hermon_opcode opcode, u64 icm_address);
 
 void hermon_icm_init_tables(struct hermon_dev *dev);
 int hermon_icm_start(struct hermon_dev *dev);
+int hermon_icm_restart(struct hermon_dev *dev);
+int hermon_icm_restore(struct hermon_dev *dev);
 void hermon_icm_stop(struct hermon_dev *dev);
 int hermon_icm_get(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
 		   u32 count);

@@ -20,7 +20,7 @@ struct hermon_xrcd {
 
 struct hermon_mr {
 	struct ib_mr ibmr;
-	u32 number;
+	struct hermon_object object;
 	bool handed_over;
 	struct hermon_mpt mpt; /* as last handed to the card */
 	struct hermon_mtt mtt;
@@ -39,6 +39,7 @@ struct hermon_mr {
 struct hermon_mw {
 	struct ib_mw ibmw;
 	u32 number;
+	u32 epoch;
 };
 
 static inline struct hermon_pd *to_hermon_pd(struct ib_pd *ibpd)
@@ -81,6 +82,7 @@ struct ib_mr *hermon_alloc_mr(struct ib_pd *ibpd, enum ib_mr_type type,
 int hermon_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int sg_count,
 		     unsigned int *sg_offset);
 int hermon_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
+int hermon_mr_restore(struct hermon_object *object);
 int hermon_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int hermon_dealloc_mw(struct ib_mw *ibmw);
 

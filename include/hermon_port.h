@@ -38,6 +38,7 @@ struct hermon_port {
 
 void hermon_ports_init(struct hermon_dev *dev);
 int hermon_ports_start(struct hermon_dev *dev);
+int hermon_ports_restart(struct hermon_dev *dev);
 int hermon_port_open(struct hermon_port *port);
 void hermon_port_close(struct hermon_port *port);
 void hermon_port_read_lanes(struct hermon_port *port);
@@ -59,6 +60,9 @@ int hermon_sma_get(struct hermon_port *port, __be16 attribute, u32 modifier,
 int hermon_sma_port_info(struct hermon_port *port, struct ib_port_info *info);
 
 int hermon_mad_start(struct hermon_dev *dev);
+int hermon_mad_restart(struct hermon_dev *dev);
+int hermon_modify_device(struct ib_device *ibdev, int mask,
+			 struct ib_device_modify *change);
 int hermon_mad_open_traps(struct hermon_dev *dev);
 void hermon_mad_close_traps(struct hermon_dev *dev);
 int hermon_process_mad(struct ib_device *ibdev, int flags, u32 port_num,

@@ -20,6 +20,7 @@
  * @lock: posting
  * @head: requests posted since RESET
  * @tail: those that have completed; written under the CQ's lock
+ * @epoch: when the card works on it; at other times posting leaves the card alone
  * @max_wrs: how many may be outstanding
  * @max_sges: scatter or gather entries in each
  * @slots: the ring's size; zero if there is no ring
@@ -35,6 +36,7 @@ struct hermon_wq {
 	spinlock_t lock; /* see above */
 	u32 head;
 	u32 tail;
+	u32 epoch;
 	u32 max_wrs;
 	u32 max_sges;
 	u32 slots;
@@ -86,8 +88,9 @@ struct hermon_qp {
 	bool signal_all;
 	bool no_prefetch;
 	bool inline_receive;
+	bool last_wqe_reported;
 
-	struct mutex mutex; /* what follows, and the state in the card */
+	struct mutex mutex; /* with the gate: what follows, and the state in the card */
 	struct hermon_qp_attrs attrs;
 	bool holds_link;
 };
@@ -101,6 +104,25 @@ static inline struct hermon_qp *to_hermon_qp(struct ib_qp *ibqp)
 static inline bool hermon_qp_is_kernel(const struct hermon_qp *qp)
 {
 	return !qp->memory.ring.umem;
+}
+
+/* Whether a restart hands it to the card again, receives and all */
+static inline bool hermon_qp_survives(const struct hermon_qp *qp)
+{
+	enum ib_qp_state state = READ_ONCE(qp->attrs.state);
+
+	return qp->datagram && hermon_qp_is_kernel(qp) && state != IB_QPS_RESET &&
+	       state != IB_QPS_ERR;
+}
+
+/* Frees a work queue's slots, up to and including request number @count. */
+static __always_inline u64 hermon_wq_retire(struct hermon_wq *wq, u32 count)
+{
+	u64 wr_id = wq->wr_ids[count & (wq->slots - 1)];
+
+	/* The slot's last use, before hermon_wq_is_full() finds it free */
+	smp_store_release(&wq->tail, count + 1);
+	return wr_id;
 }
 
 static inline u32 hermon_wq_key(u32 qpn, bool send)
@@ -199,8 +221,13 @@ int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 int hermon_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init);
 void hermon_qp_reset(struct hermon_qp *qp);
+void hermon_qp_clear_rings(struct hermon_qp *qp);
+int hermon_qp_command(struct hermon_qp *qp, enum ib_qp_state from,
+		      const struct hermon_qp_attrs *next,
+		      const struct ib_qp_attr *attr, int mask);
+int hermon_qp_restore(struct hermon_object *object);
 
-int hermon_qpc_encode(const struct hermon_qp *qp,
+int hermon_qpc_encode(const struct hermon_qp *qp, enum ib_qp_state from,
 		      const struct hermon_qp_attrs *next,
 		      const struct ib_qp_attr *attr, int mask,
 		      struct hermon_qp_context *qpc);

@@ -52,9 +52,13 @@ struct hermon_pool {
 	unsigned long tables;
 };
 
-/* What a CQ, an SRQ and a QP have in common: events can name them. */
+/* A pending event of the driver's own: the card has lost something. */
+#define HERMON_LOSS_EVENT (BITS_PER_LONG - 1)
+
+/* What events and restarts can find. It is in the card during @epoch. */
 struct hermon_object {
 	u32 number;
+	u32 epoch;
 	unsigned long pending_events;
 	struct work_struct deliver;
 };
@@ -78,6 +82,7 @@ void hermon_pool_unpublish(struct hermon_pool *pool,
 struct hermon_object *hermon_pool_find(struct hermon_pool *pool, u32 number);
 
 void hermon_object_raise(struct hermon_object *object, unsigned int event);
+void hermon_pool_raise_all(struct hermon_pool *pool, unsigned int event);
 
 static inline u32 hermon_pool_capacity(const struct hermon_pool *pool)
 {

@@ -29,6 +29,7 @@ struct hermon_srq_slot {
  * @stride_log2: a slot's size
  * @slots: for a kernel SRQ, the driver's view of each slot
  * @memory: its ring and its doorbell record
+ * @unseen_count: stands in for that record while a restart hands the SRQ over
  * @mutex: serialises changes
  * @limit: what the card is armed with, and forgets in a reset; 0 once it fired
  */
@@ -47,6 +48,7 @@ struct hermon_srq {
 	u8 stride_log2;
 	struct hermon_srq_slot *slots;
 	struct hermon_queue_memory memory;
+	__be32 unseen_count;
 
 	struct mutex mutex; /* see above */
 	u16 limit;
@@ -71,6 +73,7 @@ int hermon_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 int hermon_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
 int hermon_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr);
+int hermon_srq_restore(struct hermon_object *object);
 bool hermon_srq_complete(struct hermon_srq *srq, u32 index, u64 *wr_id);
 
 #endif

@@ -13,6 +13,7 @@ struct hermon_ucontext {
 	struct address_space *mapping;
 	struct mm_struct *mapper; /* the one process that maps its pages */
 	u32 uar_number;
+	u32 epoch; /* and that of all its objects: it does not outlive a reset */
 	struct mutex record_lock; /* @record_pages and their users */
 	struct xarray record_pages;
 };
@@ -23,6 +24,14 @@ static inline struct hermon_ucontext *hermon_ucontext(struct ib_udata *udata)
 	return rdma_udata_to_drv_context(udata, struct hermon_ucontext,
 					 ibucontext);
 }
+
+static inline u32 hermon_caller_epoch(const struct hermon_dev *dev,
+				      struct ib_udata *udata)
+{
+	return udata ? hermon_ucontext(udata)->epoch : hermon_live_epoch(dev);
+}
+
+int hermon_admit(struct hermon_dev *dev, struct ib_udata *udata, u32 *epoch);
 
 void hermon_uars_init(struct hermon_dev *dev);
 int hermon_uars_map(struct hermon_dev *dev);

@@ -166,7 +166,7 @@ static void a_halt_fails_commands_in_flight_and_waiting(struct kunit *test)
 
 	accept_command(test, cmds, 0);
 	accept_command(test, cmds, 1);
-	WRITE_ONCE(f->dev.halted, true);
+	WRITE_ONCE(f->dev.epoch, 1);
 	hermon_cmd_abort(cmds);
 
 	for (int i = 0; i < 4; i++) {

@@ -172,7 +172,7 @@ static void a_muted_queue_leaves_the_card_alone(struct kunit *test)
 	hermon_irq_mute(&f->dev);
 	KUNIT_EXPECT_EQ(test, hermon_eq_interrupt(0, rig->eq), IRQ_NONE);
 	KUNIT_EXPECT_EQ(test, be32_to_cpu(rig->doorbell), 0);
-	f->dev.halted = true;
+	f->dev.epoch = 1;
 }
 
 static struct kunit_case cases[] = {

@@ -172,23 +172,44 @@ static void a_refused_request_leaves_no_trace(struct kunit *test)
 	expect_clean_headroom(test, rig.qp);
 }
 
-static void completions_of_nothing_are_dropped(struct kunit *test)
+static void produce_nonsense(struct rig *rig, int kind)
 {
-	struct rig rig;
+	if (kind < 2)
+		sent(rig, rig->qp, kind ? 0 : 3);
+	else if (kind == 2)
+		received(rig, rig->qp, 0);
+	else
+		produce(rig, 0xffffff, HERMON_CQE_RECEIVE, 0);
+}
 
-	init_rig(test, &rig);
-	KUNIT_ASSERT_EQ(test, send(rig.qp, 77, 1), 0);
+static void a_completion_of_nothing_halts_and_loses_no_request(struct kunit *test)
+{
+	struct fixture *f = test->priv;
 
-	sent(&rig, rig.qp, 1);
-	sent(&rig, rig.qp, U16_MAX);
-	received(&rig, rig.qp, 0);
-	produce(&rig, 0xffffff, HERMON_CQE_RECEIVE, 0);
-	produce(&rig, 0, HERMON_CQE_RESIZE, 0);
-	sent(&rig, rig.qp, 0);
-	sent(&rig, rig.qp, 0);
+	for (int kind = 0; kind < 4; kind++) {
+		struct rig rig;
+		struct ib_wc wc;
 
-	expect_wc(&rig, 77, IB_WC_SUCCESS);
-	expect_empty(&rig);
+		init_rig(test, &rig);
+		for (int id = 70; id < 73; id++)
+			KUNIT_ASSERT_EQ(test, send(rig.qp, id, 1), 0);
+		produce(&rig, 0, HERMON_CQE_RESIZE, 0);
+		sent(&rig, rig.qp, 0);
+		produce_nonsense(&rig, kind);
+		sent(&rig, rig.qp, 2);
+
+		f->halted = false;
+		expect_wc(&rig, 70, IB_WC_SUCCESS);
+		for (int i = 0; i < 2; i++)
+			KUNIT_EXPECT_EQ(test, hermon_poll_cq(&rig.cq->ibcq, 1, &wc), 0);
+		flush_work(&f->dev.health.halt_work);
+		KUNIT_EXPECT_TRUE(test, f->halted);
+
+		f->dev.quiet_epoch = f->dev.epoch + 1;
+		f->dev.epoch += 2;
+		expect_wc(&rig, 71, IB_WC_WR_FLUSH_ERR);
+		expect_wc(&rig, 72, IB_WC_WR_FLUSH_ERR);
+	}
 }
 
 static void syndromes_become_statuses(struct kunit *test)
@@ -257,7 +278,7 @@ static void an_xrc_target_has_no_privileges(struct kunit *test)
 	struct rig rig;
 
 	init_rig(test, &rig);
-	KUNIT_ASSERT_EQ(test, hermon_qpc_encode(rig.qp, &next, &attr, 0, &qpc), 0);
+	KUNIT_ASSERT_EQ(test, hermon_qpc_encode(rig.qp, IB_QPS_RESET, &next, &attr, 0, &qpc), 0);
 	KUNIT_EXPECT_EQ(test, qpc.privileges, HERMON_QPC_RESERVED_LKEY);
 
 	f->dev.caps.flags |= HERMON_CAP_XRC;
@@ -267,7 +288,7 @@ static void an_xrc_target_has_no_privileges(struct kunit *test)
 		.xrcd = &xrcd.ibxrcd,
 		.cap = { .max_send_wr = 16000, .max_send_sge = 32 },
 	});
-	KUNIT_ASSERT_EQ(test, hermon_qpc_encode(target, &next, &attr, 0, &qpc), 0);
+	KUNIT_ASSERT_EQ(test, hermon_qpc_encode(target, IB_QPS_RESET, &next, &attr, 0, &qpc), 0);
 	KUNIT_EXPECT_EQ(test, qpc.privileges, 0);
 	KUNIT_EXPECT_FALSE(test, be32_to_cpu(qpc.requester) & HERMON_QPC_FAST_REGISTRATION);
 	KUNIT_EXPECT_EQ(test, target->memory.ring.area.bytes, PAGE_SIZE);
@@ -345,14 +366,21 @@ static void a_halted_card_flushes_what_it_had_not_completed(struct kunit *test)
 	sent(&rig, rig.qp, 0);
 	hermon_arm_cq(&rig.cq->ibcq, IB_CQ_NEXT_COMP);
 
-	f->dev.halted = true;
+	f->dev.epoch = 1;
 	f->uar[0x14 / 4] = 0;
 	KUNIT_ASSERT_EQ(test, send(rig.qp, 3, 1), 0);
 	flush_work(&rig.cq->object.deliver);
-
 	KUNIT_EXPECT_EQ(test, be32_to_cpu(f->uar[0x14 / 4]), 0);
-	KUNIT_EXPECT_EQ(test, rig.cq->events, 2);
+	KUNIT_EXPECT_FALSE(test, rig.cq->armed);
+
+	/* Until its reset is over, the card may still use their buffers. */
 	expect_wc(&rig, 1, IB_WC_SUCCESS);
+	expect_empty(&rig);
+
+	f->dev.quiet_epoch = 1;
+	hermon_arm_cq(&rig.cq->ibcq, IB_CQ_NEXT_COMP);
+	flush_work(&rig.cq->object.deliver);
+	KUNIT_EXPECT_FALSE(test, rig.cq->armed);
 	expect_wc(&rig, 2, IB_WC_WR_FLUSH_ERR);
 	expect_wc(&rig, 3, IB_WC_WR_FLUSH_ERR);
 	expect_empty(&rig);
@@ -362,7 +390,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_headroom_stays_stamped_over_laps),
 	KUNIT_CASE(one_completion_retires_a_full_queue_across_the_wrap),
 	KUNIT_CASE(a_refused_request_leaves_no_trace),
-	KUNIT_CASE(completions_of_nothing_are_dropped),
+	KUNIT_CASE(a_completion_of_nothing_halts_and_loses_no_request),
 	KUNIT_CASE(syndromes_become_statuses),
 	KUNIT_CASE(a_reset_purges_one_qp_and_returns_its_srq_slots),
 	KUNIT_CASE(an_xrc_target_has_no_privileges),

@@ -47,6 +47,23 @@ void caller_free(void *memory)
 	kvfree(memory);
 }
 
+void caller_fail_allocation(int nth)
+{
+	CHECK(IS_ENABLED(CONFIG_FAULT_INJECTION));
+#ifdef CONFIG_FAULT_INJECTION
+	WRITE_ONCE(current->fail_nth, nth);
+#endif
+}
+
+bool caller_allocation_failed(void)
+{
+#ifdef CONFIG_FAULT_INJECTION
+	return !xchg(&current->fail_nth, 0);
+#else
+	return false;
+#endif
+}
+
 u64 caller_now_ms(void)
 {
 	return ktime_to_ms(ktime_get());

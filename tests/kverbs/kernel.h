@@ -6,7 +6,7 @@
 #include "common/work.h"
 
 extern const struct test_case consumer_cases[], fastreg_cases[],
-	masked_cases[], resize_cases[];
+	masked_cases[], resize_cases[], restart_cases[];
 
 /* For requests that struct work cannot describe. */
 struct ib_wc execute_wr(struct end *end, struct ib_send_wr *wr);

@@ -5,4 +5,5 @@ const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(consumer),
 			  SUITE(fastreg),
 			  SUITE(masked),
-			  SUITE(resize));
+			  SUITE(resize),
+			  SUITE(restart));

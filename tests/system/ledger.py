@@ -43,6 +43,12 @@ def over_the_cable(guest, packets=1):
     assert guest.counters("a")["cable_packets"] - before >= packets
 
 
+def await_packets(guest, packets):
+    enough = guest.counters("a")["cable_packets"] + packets
+    guest.wait_until(f"[ $(labctl counters a | sed -n 's/^cable_packets //p') -gt {enough} ]",
+                     timeout=300)
+
+
 def assert_nothing_lent(guest, cards=CARDS):
     assert read(guest, OBJECTS + MEMORY, cards) == {}
 

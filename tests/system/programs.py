@@ -14,3 +14,12 @@ def exchange(guest, command):
         output = guest.run(f"{command} -d $HCA_A 127.0.0.1").stdout
         server.wait()
     return output
+
+
+def start_endless(guest, command):
+    """Returns the server and the client, once traffic flows between them."""
+    server = guest.spawn(f"exec {command} -d $HCA_B")
+    guest.wait_listening(TCP_PORT)
+    client = guest.spawn(f"exec {command} -d $HCA_A 127.0.0.1")
+    ledger.await_packets(guest, 1000)
+    return server, client

@@ -8,6 +8,8 @@ from tests.system.network import ADDRESS_A, ADDRESS_B, MTU, ON_B
 
 MIB = 1 << 20
 BACKING = "/tmp/export/disk"
+# Small requests carry their data inline, and larger ones register it.
+MIXED = "--rw=randwrite --bssplit=4k/40:12k/20:64k/20:256k/15:1m/5 --iodepth=8"
 NQN = "nqn.2014-08.org.example:disk"
 
 
@@ -22,12 +24,14 @@ def backing_file(node, size):
     node.run("rm -r /tmp/export")
 
 
-def verify(guest, path, size, pattern, target=None):
+def verify(guest, path, size, pattern, target=None, meanwhile=lambda: None):
     """fio writes, reads back and checks.  The target's own file must then hold the same bytes."""
     with ledger.over_the_cable(guest, packets=2 * size // MTU):
-        guest.run(f"fio --name=verify --filename={path} --size={size} --direct=1 "
-                  f"--ioengine=libaio --verify=crc32c --verify_fatal=1 --verify_state_save=0 "
-                  f"--thread --clocksource=clock_gettime {pattern}", timeout=1200)
+        fio = guest.spawn(f"fio --name=verify --filename={path} --size={size} --direct=1 "
+                          "--ioengine=libaio --verify=crc32c --verify_fatal=1 "
+                          f"--verify_state_save=0 --thread --clocksource=clock_gettime {pattern}")
+        meanwhile()
+        fio.wait(timeout=1200)
     seen = guest.run(f"dd if={path} iflag=direct bs=1M | cksum").stdout
     assert seen == (target or guest).run(f"cksum <{BACKING}").stdout
     assert seen.split()[1] == str(size)
@@ -38,6 +42,8 @@ def nvme(host, target):
     """Yields the host's block device.  The target is another guest."""
     subsystem = f"/sys/kernel/config/nvmet/subsystems/{NQN}"
     port = "/sys/kernel/config/nvmet/ports/1"
+    # NVMe maps its 16-byte completions one by one, and DMA debugging minds a shared cache line.
+    host.expect_kernel(r"WARNING.*kernel/dma/debug\.c.* add_dma_entry")
     script(target, f"""
         modprobe nvmet-rdma
         mkdir {subsystem} {subsystem}/namespaces/1 {port}
@@ -52,6 +58,7 @@ def nvme(host, target):
     host.run(f"modprobe nvme-rdma && nvme connect --transport rdma --traddr {ADDRESS_B} "
              f"--nqn {NQN} --queue-size 32 --keep-alive-tmo 120")
     host.wait_until("[ -b /dev/nvme0n1 ]")
+    assert ("add_dma_entry" in host.dmesg()) == ("nvme_rdma_alloc_qe" in host.dmesg())
     yield "/dev/nvme0n1"
     host.run(f"nvme disconnect --nqn {NQN} && rmmod nvme-rdma")
     target.run(f"rm {port}/subsystems/* && rmdir {port} {subsystem}/namespaces/1 {subsystem} && "
@@ -113,8 +120,10 @@ def nfs(guest):
         exportfs -i -o rw,fsid=0,insecure,no_root_squash,no_subtree_check {ADDRESS_B}:/tmp/export
         echo -3 >/proc/fs/nfsd/versions
         echo rdma 20049 >/proc/fs/nfsd/portlist
-        echo 2 >/proc/fs/nfsd/threads
-        echo Y >/proc/fs/nfsd/v4_end_grace""")
+        echo 10 >/proc/fs/nfsd/nfsv4gracetime
+        echo 2 >/proc/fs/nfsd/threads""")
+    # The debug kernel tracks no clients, and so can only sit out the grace period.
+    guest.run("echo Y >/proc/fs/nfsd/v4_end_grace", check=guest.config.kernel == "stock")
     mountd = guest.spawn("exec rpc.mountd --foreground --no-nfs-version 3")
     guest.run(f"{ON_B} mount -t nfs4 -o proto=rdma,port=20049 {ADDRESS_A}:/ /mnt")
     yield "/mnt/disk"

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from tests.system import cases, ledger, programs
+from tests.system import cases, ledger, programs, recovery
 
 pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
 
@@ -21,60 +21,42 @@ def reload_card(guest, card="A"):
 
 
 @pytest.mark.kmemleak
-def test_catastrophic_error_under_traffic(guest):
+def test_card_left_off_under_traffic(guest):
+    recovery.hasten_sweeps(guest)
     guest.start_ipoib()
-    watcher = guest.spawn("stdbuf -oL ibv_asyncwatch -d $HCA_A")
-    watcher.wait_for("async event FD")
     server = guest.spawn("ibv_rc_pingpong -d $HCA_B -e -n 1000000000")
     guest.wait_listening(programs.TCP_PORT)
     client = guest.spawn("stdbuf -oL ibv_rc_pingpong -d $HCA_A -e -n 1000000000 127.0.0.1")
     client.wait_for("remote address")
 
-    guest.fault("a", "catastrophic", "parity")
-    watcher.wait_for("IBV_EVENT_DEVICE_FATAL")
-    assert "catastrophic error: parity error" in guest.dmesg()
-    ledger.assert_nothing_lent(guest, "a")
-    assert guest.run("ibv_devinfo -d $HCA_A", check=False).returncode
+    with recovery.forbidden(guest):
+        guest.fault("a", "catastrophic")
+        recovery.await_state(guest, "off")
+        assert "devlink's settings forbid a recovery now; the card stays off" in guest.dmesg()
+        ledger.assert_nothing_lent(guest, "a")
+        assert guest.run("ibv_devinfo -d $HCA_A", check=False).returncode
+        # IPoIB has receives to wait for.
+        guest.run("rmmod ib_ipoib")
+        server.kill()
 
-    # The client still holds its queues, and IPoIB has receives to wait for.
-    reload_card(guest)
-    for process in (watcher, server, client):
-        process.kill()
-    guest.run("rmmod ib_ipoib")
     programs.exchange(guest, "ibv_rc_pingpong -c -n 10")
     ledger.assert_kernel_leaked_nothing(guest)
 
 
-def test_every_fatal_report(guest):
-    """The two events leave the error buffer empty."""
-    reports = {"catastrophic internal": "catastrophic error: internal error",
-               "catastrophic bus": "catastrophic error: bus error",
-               "event 0x08 0 0": "firmware reported a catastrophic error",
-               "event 0x0f 0 0": "an event queue overflowed"}
-    for fault, cause in reports.items():
-        guest.run("dmesg --clear")
-        guest.fault("a", *fault.split())
-        guest.wait_until(f"dmesg | grep -q '{cause}.*; halting the card'")
-        guest.run("devlink dev reload pci/$PCI_A")
-    guest.start_opensm()
-    guest.wait_active()
-
-
 def test_process_on_a_halted_card(guest):
-    guest.run("verbs-test $HCA_A $HCA_B halt.leaves_only_destroying")
-    ledger.assert_nothing_lent(guest, "b")
-    reload_card(guest, "B")
+    recovery.hasten_sweeps(guest)
+    with recovery.forbidden(guest, "B"):
+        guest.run("verbs-test $HCA_A $HCA_B halt.leaves_only_destroying")
+        ledger.assert_nothing_lent(guest, "b")
 
 
 def test_firmware_keeps_a_queue(guest):
     """The model goes on using the memory, so freeing it before the reset is an IOMMU fault."""
-    guest.fault("a", "command-fail", "HW2SW_CQ", 1, 1)
-    guest.run("verbs-test $HCA_A $HCA_B cq.every_vector")
+    recovery.hasten_sweeps(guest)
+    with recovery.expected(guest, "firmware refused HW2SW_CQ; halting the card"):
+        guest.fault("a", "command-fail", "HW2SW_CQ", 1, 1)
+        guest.run("verbs-test $HCA_A $HCA_B cq.every_vector")
     guest.fault("a", "command-clear")
-    assert "firmware refused HW2SW_CQ; halting the card" in guest.dmesg()
-    ledger.assert_nothing_lent(guest, "a")
-
-    reload_card(guest)
     cases.run(guest, "kernel.cq.every_vector")
 
 
@@ -111,6 +93,7 @@ def unhandled_interrupts(guest):
     return int(re.search(r"^unhandled (\d+)", spurious, re.MULTILINE)[1])
 
 
+@pytest.mark.sweep
 def test_intx_does_not_storm_in_a_halt(guest):
     """The card goes on raising events until its reset begins."""
     lose_msix(guest)
@@ -119,7 +102,11 @@ def test_intx_does_not_storm_in_a_halt(guest):
     deadline = time.monotonic() + 60
     while guest.counters("a")["live_eqs"]:
         assert time.monotonic() < deadline, "the card is never reset"
-        guest.fault("a", "event", 0x15, 0, 0)
+        # The model refuses it once the reset has begun.
+        guest.run("labctl fault a event 0x15 0 0", check=False)
         time.sleep(0.05)
+    recovery.await_state(guest, "running")
     assert unhandled_interrupts(guest) < 100
+    recovery.hasten_sweeps(guest)
+    cases.run(guest, "user.cq.every_vector")
     guest.unload_driver()

@@ -3,8 +3,7 @@
 
 import pytest
 
-from tests.system import cases, ledger
-from tests.system.programs import TCP_PORT
+from tests.system import cases, ledger, programs
 
 pytestmark = pytest.mark.guest(kernel=["stock", "debug"])
 
@@ -37,13 +36,7 @@ def test_twenty_times(guest, driver):
 def test_killed_process(guest):
     """The kernel takes back queues that are still moving data."""
     with ledger.balanced(guest):
-        command = "exec ib_send_bw --use-srq --qp 4 --run_infinitely --size 4096"
-        server = guest.spawn(f"{command} -d $HCA_B")
-        guest.wait_listening(TCP_PORT)
-        client = guest.spawn(f"{command} -d $HCA_A 127.0.0.1")
-        packets = guest.counters("a")["cable_packets"]
-        guest.wait_until("[ $(labctl counters a | sed -n 's/^cable_packets //p') -gt "
-                         f"{packets + 1000} ]")
-        for process in (server, client):
+        command = "ib_send_bw --use-srq --qp 4 --run_infinitely --size 4096"
+        for process in programs.start_endless(guest, command):
             process.kill()
             process.wait(check=False)

@@ -4,15 +4,13 @@
 import pytest
 
 from tests.system import network, storage
-from tests.system.storage import MIB
+from tests.system.storage import MIB, MIXED
 
 pytestmark = [
     pytest.mark.guest(kernel=["stock", "debug"]),
     pytest.mark.parametrize("size", [4 * MIB, pytest.param(128 * MIB, marks=pytest.mark.sweep)]),
 ]
 
-# Small requests carry their data inline, and larger ones register it.
-MIXED = "--rw=randwrite --bssplit=4k/40:12k/20:64k/20:256k/15:1m/5 --iodepth=8"
 SECTOR = 512
 
 

@@ -1,18 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Events that race with destruction, CPUs that come and go, and fragmented memory."""
 
-import re
-from contextlib import contextmanager
-
 import pytest
 
-from tests.system import cases, storage
+from tests.system import cases, injection, storage
 
 both_callers = pytest.mark.parametrize("caller", cases.DIRECTORIES)
 
-FAULTS = "/sys/kernel/debug"
 PLENTY = 1 << 30
-PAGE = 4096
 VERBS_MODULE = {"hermon": "hermon", "mlx4": "mlx4_ib"}
 
 
@@ -52,47 +47,32 @@ def test_many_cpus(guest):
     hotplug.wait()
 
 
-def text_range(guest, pattern):
-    """The addresses of the functions whose lines in kallsyms match."""
-    lines = guest.run(f"grep -E -A1 ' [tT] {pattern}' /proc/kallsyms").stdout.splitlines()
-    ours = [int(line.split()[0], 16) for line in lines if re.search(f" [tT] {pattern}", line)]
-    return min(ours), max(ours), int(lines[-1].split()[0], 16)
-
-
-def write_all(guest, directory, values):
-    guest.run(f"cd {directory} && " + " && ".join(f"echo {value} >{name}"
-                                                  for name, value in values.items()))
-
-
-@contextmanager
-def no_large_allocations(guest):
+def fail_large_allocations(guest):
     """Fails each request for more than a page that has the driver among its callers."""
-    first, last, _ = text_range(guest, rf".*\[{VERBS_MODULE[guest.driver]}\]$")
     # KASAN's red zones make the slabs of small objects larger than a page.
-    slab, _, slab_end = text_range(guest, "allocate_slab$")
-    common = {"require-start": first, "require-end": last + PAGE, "ignore-gfp-wait": "N",
-              "stacktrace-depth": 32, "verbose": 0, "times": PLENTY}
-    write_all(guest, f"{FAULTS}/fail_page_alloc", common | {
+    slab, _, slab_end = injection.text_range(guest, "allocate_slab$")
+    common = injection.callers_in(guest, VERBS_MODULE[guest.driver]) | {
+        "ignore-gfp-wait": "N", "stacktrace-depth": 32, "verbose": 0, "times": PLENTY}
+    injection.configure(guest, "fail_page_alloc", common | {
         "min-order": 1, "ignore-gfp-highmem": "N", "reject-start": slab, "reject-end": slab_end,
         "probability": 100})
     guest.run("echo 1 >/sys/kernel/slab/kmalloc-8k/failslab")
-    write_all(guest, f"{FAULTS}/failslab", common | {"cache-filter": "Y", "probability": 100})
-    yield
-    guest.run(f"echo 0 | tee {FAULTS}/failslab/probability {FAULTS}/fail_page_alloc/probability "
-              "/sys/kernel/slab/kmalloc-8k/failslab")
+    injection.configure(guest, "failslab", common | {"cache-filter": "Y", "probability": 100})
+    guest.discard()
 
 
 @pytest.mark.sweep
 @pytest.mark.guest(kernel="debug")
 def test_largest_queues_in_fragmented_memory(guest):
-    with no_large_allocations(guest):
-        cases.run(guest, "kernel.limit.largest_queues", timeout=1200)
-        # kvmalloc() tries for contiguous pages first, so some requests must have failed.
-        assert int(guest.run(f"cat {FAULTS}/fail_page_alloc/times").stdout) < PLENTY
+    fail_large_allocations(guest)
+    cases.run(guest, "kernel.limit.largest_queues", timeout=1200)
+    # kvmalloc() tries for contiguous pages first, so some requests must have failed.
+    assert int(guest.run(f"cat {injection.DIRECTORY}/fail_page_alloc/times").stdout) < PLENTY
 
 
 @pytest.mark.sweep
 @pytest.mark.guest(kernel="debug")
 def test_nfs_in_fragmented_memory(guest):
-    with no_large_allocations(guest), storage.nfs_over_ipoib(guest, storage.MIB) as path:
+    fail_large_allocations(guest)
+    with storage.nfs_over_ipoib(guest, storage.MIB) as path:
         storage.verify(guest, path, storage.MIB, "--rw=write --bs=256k")

@@ -36,8 +36,8 @@ SETTINGS = {
     "user.region.huge_pages*": ("/proc/sys/vm/nr_hugepages", 2),
 }
 
-# These need more time or another guest: test_limits, test_stress and test_halt run them.
-ELSEWHERE = ("count", "halt", "length", "limit", "stress")
+# These need more time or another guest: other files run them.
+ELSEWHERE = ("count", "halt", "length", "limit", "restart", "shortage", "stress", "user_shortage")
 
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 

@@ -11,5 +11,6 @@ const struct suite suites[] =
 			  SUITE(link),
 			  SUITE(region),
 			  SUITE(timestamp),
+			  SUITE(user_shortage),
 			  SUITE(window),
 			  SUITE(xrc));

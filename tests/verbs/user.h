@@ -9,7 +9,8 @@
 
 extern const struct test_case abi_cases[], count_cases[], fault_cases[],
 	halt_cases[], inline_cases[], length_cases[], link_cases[],
-	region_cases[], timestamp_cases[], window_cases[], xrc_cases[];
+	region_cases[], timestamp_cases[], user_shortage_cases[],
+	window_cases[], xrc_cases[];
 
 /* Page-aligned anonymous memory, unmapped when the case ends. */
 void *map_memory(size_t size, int extra_flags);

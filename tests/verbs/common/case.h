@@ -37,12 +37,12 @@ struct suite {
 
 extern const struct test_case cq_cases[], error_cases[], migration_cases[],
 	limit_cases[], multicast_cases[], qp_cases[], srq_cases[],
-	stress_cases[], transfer_cases[];
+	shortage_cases[], stress_cases[], transfer_cases[];
 
 #define COMMON_SUITES_AND(...) { \
 	SUITE(cq), SUITE(error), SUITE(migration), SUITE(multicast), \
-	SUITE(limit), SUITE(qp), SUITE(srq), SUITE(stress), SUITE(transfer), \
-	__VA_ARGS__, {} }
+	SUITE(limit), SUITE(qp), SUITE(shortage), SUITE(srq), SUITE(stress), \
+	SUITE(transfer), __VA_ARGS__, {} }
 
 /* Ended by an empty one. */
 extern const struct suite suites[];

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What outlives a reload: the PCI function, its settings and its recovery. */
+#ifndef HERMON_FUNCTION_H
+#define HERMON_FUNCTION_H
+
+#include <linux/pci.h>
+#include <net/devlink.h>
+
+#include "hermon_fw.h"
+
+/* Why the card must be left halted for now */
+enum hermon_pause {
+	HERMON_PAUSE_BUS_ERROR,
+	HERMON_PAUSE_RESET,
+	HERMON_PAUSE_SLEEP,
+	HERMON_PAUSE_REMOVAL,
+};
+
+/**
+ * struct hermon_function - a devlink instance's private data, under its lock
+ * @pdev: the PCI function
+ * @config: its configuration space, as it was at probe
+ * @dev: the card; NULL after a reload that failed
+ * @sizes: the parameters that @dev was made with
+ * @reporter: devlink's record of its failures
+ * @recovery: reports one, and has the card restarted
+ * @pauses: a bit for each enum hermon_pause that holds; set without the lock
+ * @bus_error_timeout: ends that pause, should the PCI core give up in silence
+ * @unrecovered: @reporter has counted a failure, and not yet its recovery
+ */
+struct hermon_function {
+	struct pci_dev *pdev;
+	struct pci_saved_state *config;
+	struct hermon_dev *dev;
+	u32 sizes[HERMON_SIZES];
+	struct devlink_health_reporter *reporter;
+	struct work_struct recovery;
+	unsigned long pauses;
+	struct delayed_work bus_error_timeout;
+	bool unrecovered;
+};
+
+int hermon_devlink_add_params(struct devlink *devlink);
+void hermon_devlink_remove_params(struct devlink *devlink);
+void hermon_devlink_read_sizes(struct devlink *devlink,
+			       u32 sizes[HERMON_SIZES]);
+
+int hermon_reporter_dump(struct devlink_health_reporter *reporter,
+			 struct devlink_fmsg *fmsg, void *context,
+			 struct netlink_ext_ack *extack);
+int hermon_reporter_diagnose(struct devlink_health_reporter *reporter,
+			     struct devlink_fmsg *fmsg,
+			     struct netlink_ext_ack *extack);
+
+int hermon_recovery_init(struct hermon_function *function);
+void hermon_recovery_stop(struct hermon_function *function);
+void hermon_recovery_fini(struct hermon_function *function);
+void hermon_recovery_note(struct hermon_function *function, int err);
+
+extern const struct pci_error_handlers hermon_error_handlers;
+extern const struct dev_pm_ops hermon_pm_ops;
+
+#endif

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The kernel's users of a card carry on when it fails in mid-traffic."""
+
+import pytest
+
+from tests.system import ledger, network, recovery, storage
+from tests.system.network import ADDRESS_B
+from tests.system.storage import MIB
+
+pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
+
+
+def fail(guest, card="a"):
+    with recovery.expected(guest, "catastrophic error", card.upper()):
+        guest.fault(card, "catastrophic")
+
+
+@pytest.mark.parametrize("mode", [pytest.param("datagram", marks=pytest.mark.sweep), "connected"])
+def test_ipoib(guest, mode):
+    """The first recovery waits for OpenSM's usual sweep."""
+    guest.start_opensm()
+    with network.ipoib(guest, mode):
+        flood = guest.spawn(f"exec ping -q -i 0.05 -s 3000 {ADDRESS_B}")
+        for card in "ab":
+            ledger.await_packets(guest, 20)
+            fail(guest, card)
+            network.await_reply(guest, ADDRESS_B)
+            network.check_ping(guest, 20000)
+        flood.kill()
+
+
+@pytest.mark.guest(nodes=2, memory=1024)
+def test_subnet_manager_behind_a_switch(guest):
+    """It queries the switch while its own card is away, and must hear that this came to nothing."""
+    recovery.hasten_sweeps(guest)
+    with recovery.forbidden(guest):
+        guest.fault("a", "catastrophic")
+        recovery.await_state(guest, "off")
+        guest.run("sleep 2")
+    recovery.check_traffic(guest)
+
+
+def verify_through_failures(guest, device, size, failing, target=None):
+    def interrupt():
+        for node, card in failing:
+            ledger.await_packets(guest, size // network.MTU // 8)
+            fail(node, card)
+
+    storage.verify(guest, device, size, storage.MIXED, target, meanwhile=interrupt)
+
+
+@pytest.mark.sweep
+@pytest.mark.guest(nodes=2, memory=1024)
+def test_nvme(guest):
+    """The host's card fails, and then the target's."""
+    recovery.hasten_sweeps(guest)
+    target, size = guest.nodes[1], 32 * MIB
+    with (network.ipoib_between(guest, target), storage.backing_file(target, size),
+          storage.nvme(guest, target) as device):
+        verify_through_failures(guest, device, size, [(guest, "a"), (target, "a")], target)
+
+
+@pytest.mark.sweep
+def test_nfs(guest):
+    size = 32 * MIB
+    recovery.hasten_sweeps(guest)
+    with storage.nfs_over_ipoib(guest, size) as path:
+        verify_through_failures(guest, path, size, [(guest, "b"), (guest, "a")])
+
+
+def lent_and_held(guest):
+    """Bytes lent to the cards, and KiB that the kernel cannot give up."""
+    meminfo = dict(line.split()[:2] for line in guest.run("cat /proc/meminfo").stdout.splitlines())
+    return (ledger.read(guest, ("icm_bytes", "icm_aux_bytes", "fw_area_bytes")),
+            int(meminfo["SUnreclaim:"]) + int(meminfo["VmallocUsed:"]))
+
+
+@pytest.mark.sweep
+@pytest.mark.kmemleak
+def test_a_hundred_recoveries(guest):
+    recovery.hasten_sweeps(guest)
+    with network.ipoib(guest, "connected"):
+        flood = guest.spawn(f"exec ping -q -i 0.1 -s 3000 {ADDRESS_B}")
+        for number in range(100):
+            fail(guest, "ab"[number % 2])
+            network.await_reply(guest, ADDRESS_B)
+            if number == 9:
+                lent, held = lent_and_held(guest)
+        lent_at_last, held_at_last = lent_and_held(guest)
+        flood.kill()
+
+    print(f"kernel memory: {held} KiB after 10 recoveries, {held_at_last} KiB after 100")
+    assert lent_at_last == lent
+    ledger.assert_kernel_leaked_nothing(guest)
