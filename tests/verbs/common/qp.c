@@ -382,8 +382,11 @@ static void modify_past_limits(void)
 
 	near->attr.port_num = 0;
 	refuse_step(near, IBV_QPS_INIT, "port 0");
+#ifndef __KERNEL__
+	/* The RDMA core trusts a kernel caller, and indexes its ports with this. */
 	near->attr.port_num = PORTS + 1;
 	refuse_step(near, IBV_QPS_INIT, "a port too many");
+#endif
 	near->attr.pkey_index = limits->max_pkeys;
 	refuse_step(near, IBV_QPS_INIT, "P_Key index");
 	advance(near, IBV_QPS_INIT);
