@@ -19,6 +19,7 @@ HERMON_ONLY = {
     "kernel.cq.vector_past_limit": "mlx4 reads past the end of its table of vectors",
     "*.qp.values_too_wide": "mlx4 lets such a value spill into the next field",
     "user.abi.short_data": "mlx4 reads past the end of the request",
+    "user.abi.seeded_requests": "mlx4 hands misaligned addresses to the card",
     "user.abi.misaligned_memory": "mlx4 hands a misaligned address to the card",
     "user.region.*any_iova": "mlx4 chooses the page size by the address, and ignores the IOVA",
     "user.region.reregister_gains_write": "mlx4 refuses, where it could pin the pages again",

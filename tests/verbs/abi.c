@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The driver's part of the user ABI, with mistakes that no provider makes. */
 #include <rdma/mlx4-abi.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -242,6 +243,89 @@ static void mapping_by_another_process(void)
 	ping(PAIR());
 }
 
+static unsigned short random_state[3] = { 0x15b3, 1, 2 };
+
+static u32 random_below(u32 bound)
+{
+	return nrand48(random_state) % bound;
+}
+
+/* Mostly at or beside a power of two, where limits are */
+static u64 edge_value(u32 bits)
+{
+	if (!random_below(4))
+		return jrand48(random_state);
+	return (1ULL << random_below(bits)) + random_below(3) - 1;
+}
+
+/* Never one that would have the card write to this program's own data */
+static u64 wild_address(u64 arena)
+{
+	if (random_below(2))
+		return arena + edge_value(20) % (2 * RING_BYTES);
+	return random_below(2) ? edge_value(12) % PAGE : edge_value(64) | 1ULL << 47;
+}
+
+static void spoil(struct request *request, u64 rings, u64 records)
+{
+	u32 *core = (u32 *)request->core;
+	u8 *bytes = (u8 *)&request->driver;
+
+	switch (random_below(6)) {
+	case 0:
+		request->driver.buf_addr = wild_address(rings);
+		break;
+	case 1:
+		request->driver.db_addr = wild_address(records);
+		break;
+	case 2:
+		bytes[2 * sizeof(u64) + random_below(sizeof(u64))] = edge_value(5);
+		break;
+	case 3:
+		request->driver_bytes = random_below(10) * sizeof(u32);
+		break;
+	case 4:
+		request->driver_reply_bytes = random_below(4) * sizeof(u32);
+		break;
+	default:
+		core[random_below(request->core_bytes / sizeof(u32))] = edge_value(32);
+	}
+}
+
+static void seeded_requests(void)
+{
+	struct end *bystander = PAIR();
+	u8 *arena = map_memory(4 * RING_BYTES, 0);
+	u64 records = (uintptr_t)map_memory(2 * RING_BYTES, 0);
+	int accepted = 0, rounds = 600;
+
+	CHECK_OK(mprotect(arena + 3 * RING_BYTES, RING_BYTES, PROT_NONE));
+	for (enum queue kind = CQ; kind < QUEUE_KINDS; kind++) {
+		struct request good = good_request(kind);
+
+		good.driver.buf_addr = (uintptr_t)arena;
+		for (int round = 0; round < rounds; round++) {
+			struct request request = good;
+
+			note("command %u, round %d", good.create, round);
+			for (u32 n = 1 + random_below(3); n; n--)
+				spoil(&request, (uintptr_t)arena, records);
+			accepted += !try_create(request);
+		}
+	}
+	CHECK(accepted > rounds / 10 && accepted < 2 * rounds);
+
+	for (int round = 0; round < rounds; round++) {
+		u64 page = edge_value(40) % (1ULL << 40);
+		size_t pages = 1 + random_below(2);
+
+		note("%zu pages from %llu", pages, page);
+		CHECK_EQ(!try_map(page, pages, PROT_READ | PROT_WRITE, MAP_SHARED),
+			 page <= BLUEFLAME_PAGE && pages == 1);
+	}
+	ping(bystander);
+}
+
 const struct test_case abi_cases[] = {
 	CASE(missing_data),
 	CASE(short_data),
@@ -250,5 +334,6 @@ const struct test_case abi_cases[] = {
 	CASE(impossible_geometry),
 	CASE(bad_mappings),
 	CASE(mapping_by_another_process),
+	CASE(seeded_requests),
 	{}
 };
