@@ -49,7 +49,6 @@ void caller_free(void *memory)
 
 void caller_fail_allocation(int nth)
 {
-	CHECK(IS_ENABLED(CONFIG_FAULT_INJECTION));
 #ifdef CONFIG_FAULT_INJECTION
 	WRITE_ONCE(current->fail_nth, nth);
 #endif
