@@ -119,8 +119,8 @@ def nfs(guest):
         mount -t nfsd nfsd /proc/fs/nfsd
         exportfs -i -o rw,fsid=0,insecure,no_root_squash,no_subtree_check {ADDRESS_B}:/tmp/export
         echo -3 >/proc/fs/nfsd/versions
-        echo rdma 20049 >/proc/fs/nfsd/portlist
         echo 10 >/proc/fs/nfsd/nfsv4gracetime
+        echo rdma 20049 >/proc/fs/nfsd/portlist
         echo 2 >/proc/fs/nfsd/threads""")
     # The debug kernel tracks no clients, and so can only sit out the grace period.
     guest.run("echo Y >/proc/fs/nfsd/v4_end_grace", check=guest.config.kernel == "stock")
