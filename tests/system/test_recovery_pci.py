@@ -110,6 +110,9 @@ def test_unbind_in_use(guest):
 def test_surprise_removal_in_use(guest):
     guest.start_ipoib()
     server, client = start_perftest(guest)
+    # pciehp takes two locks of its own in both orders, and lockdep then stops checking.
+    guest.expect_kernel("possible circular locking")
+    guest.discard()
     guest.fault("a", "unplug")
     guest.wait_until("[ ! -e /sys/bus/pci/devices/$PCI_A ]", timeout=120)
     for process in (server, client):
@@ -118,6 +121,7 @@ def test_surprise_removal_in_use(guest):
 
     guest.fault("a", "plug")
     come_back(guest)
+    assert ("circular locking" in guest.dmesg()) == ("lock(&ctrl->reset_lock)" in guest.dmesg())
     check_traffic(guest)
     guest.run("rmmod ib_ipoib")
     ledger.assert_kernel_leaked_nothing(guest)

@@ -8,7 +8,6 @@ from tests.system import cases, injection, storage
 both_callers = pytest.mark.parametrize("caller", cases.DIRECTORIES)
 
 PLENTY = 1 << 30
-VERBS_MODULE = {"hermon": "hermon", "mlx4": "mlx4_ib"}
 
 
 @pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
@@ -51,7 +50,7 @@ def fail_large_allocations(guest):
     """Fails each request for more than a page that has the driver among its callers."""
     # KASAN's red zones make the slabs of small objects larger than a page.
     slab, _, slab_end = injection.text_range(guest, "allocate_slab$")
-    common = injection.callers_in(guest, VERBS_MODULE[guest.driver]) | {
+    common = injection.callers_in(guest, "hermon") | {
         "ignore-gfp-wait": "N", "stacktrace-depth": 32, "verbose": 0, "times": PLENTY}
     injection.configure(guest, "fail_page_alloc", common | {
         "min-order": 1, "ignore-gfp-highmem": "N", "reject-start": slab, "reject-end": slab_end,
@@ -62,8 +61,9 @@ def fail_large_allocations(guest):
 
 
 @pytest.mark.sweep
-@pytest.mark.guest(kernel="debug")
+@pytest.mark.guest(driver="hermon", kernel="debug")
 def test_largest_queues_in_fragmented_memory(guest):
+    """mlx4 cannot make the CQ: it gives ENOMEM."""
     fail_large_allocations(guest)
     cases.run(guest, "kernel.limit.largest_queues", timeout=1200)
     # kvmalloc() tries for contiguous pages first, so some requests must have failed.
@@ -71,8 +71,9 @@ def test_largest_queues_in_fragmented_memory(guest):
 
 
 @pytest.mark.sweep
-@pytest.mark.guest(kernel="debug")
+@pytest.mark.guest(driver="hermon", kernel="debug")
 def test_nfs_in_fragmented_memory(guest):
+    """Under mlx4 the mount fails with ENOMEM."""
     fail_large_allocations(guest)
     with storage.nfs_over_ipoib(guest, storage.MIB) as path:
         storage.verify(guest, path, storage.MIB, "--rw=write --bs=256k")
