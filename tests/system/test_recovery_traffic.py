@@ -9,6 +9,8 @@ from tests.system.storage import MIB
 
 pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
 
+ICM_CHUNK = 1 << 16
+
 
 def fail(guest, card="a"):
     with recovery.expected(guest, "catastrophic error", card.upper()):
@@ -71,7 +73,7 @@ def test_nfs(guest):
 def lent_and_held(guest):
     """Bytes lent to the cards, and KiB that the kernel cannot give up."""
     meminfo = dict(line.split()[:2] for line in guest.run("cat /proc/meminfo").stdout.splitlines())
-    return (ledger.read(guest, ("icm_bytes", "icm_aux_bytes", "fw_area_bytes")),
+    return (sum(ledger.read(guest, ("icm_bytes", "icm_aux_bytes", "fw_area_bytes")).values()),
             int(meminfo["SUnreclaim:"]) + int(meminfo["VmallocUsed:"]))
 
 
@@ -89,6 +91,8 @@ def test_a_hundred_recoveries(guest):
         lent_at_last, held_at_last = lent_and_held(guest)
         flood.kill()
 
-    print(f"kernel memory: {held} KiB after 10 recoveries, {held_at_last} KiB after 100")
-    assert lent_at_last == lent
+    print(f"after 10 and 100 recoveries: {lent // 1024} and {lent_at_last // 1024} KiB lent, "
+          f"{held} and {held_at_last} KiB of kernel memory")
     ledger.assert_kernel_leaked_nothing(guest)
+    # As QP numbers rotate through their window, each card backs up to two more chunks for them.
+    assert lent_at_last - lent <= 2 * 2 * ICM_CHUNK
