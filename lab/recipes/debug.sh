@@ -18,7 +18,7 @@ if [ ! -e configured ]; then
 		object=${path##*/}
 		echo "KASAN_SANITIZE${object:+_$object} := n" >>"src/${path%/*}/Makefile"
 	done
-	sed -i -f "$lab/recipes/debug.sed" src/kernel/dma/debug.c
+	sed -i -f "$lab/recipes/debug.sed" src/kernel/dma/debug.c src/drivers/iommu/dma-iommu.c
 	make -C src KCONFIG_ALLCONFIG="$lab/recipes/debug.config" allnoconfig
 	if grep '^CONFIG' "$lab/recipes/debug.config" | grep -vxFf src/.config; then
 		echo "Kconfig dropped the options above"
