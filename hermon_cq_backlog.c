@@ -97,8 +97,11 @@ struct ib_wc *hermon_cq_take_backlog(struct hermon_cq *cq, struct ib_wc *wc,
 
 	wc = hermon_cq_take_saved(cq, wc, end);
 	wc = hermon_cq_take_entries(cq, wc, end);
-	while (wc < end && (wq = hermon_cq_wq_to_flush(cq, quiet_epoch)))
+	while (wc < end && (wq = hermon_cq_wq_to_flush(cq, quiet_epoch))) {
 		wc = hermon_wq_flush(wq, wc, end);
+		if (READ_ONCE(cq->armed))
+			WRITE_ONCE(cq->owes_event, true);
+	}
 
 	if (wc < end)
 		WRITE_ONCE(cq->backlog, cq->spoiled);
@@ -186,6 +189,7 @@ static bool hermon_cq_find_backlog(struct hermon_cq *cq)
 void hermon_cq_call_handler(struct hermon_cq *cq)
 {
 	WRITE_ONCE(cq->armed, 0);
+	WRITE_ONCE(cq->owes_event, false);
 
 	/* Handlers raise softirqs, and count on an interrupt's end to run them. */
 	local_bh_disable();
@@ -209,7 +213,7 @@ static void hermon_cq_catch_up_kernel(struct hermon_dev *dev, struct hermon_cq *
 	guard(mutex)(&dev->health.halt_lock);
 	guard(disable_irq)(&cq->eq->irq);
 	armed = READ_ONCE(cq->armed);
-	if (armed && hermon_cq_find_backlog(cq))
+	if (armed && (hermon_cq_find_backlog(cq) || READ_ONCE(cq->owes_event)))
 		hermon_cq_call_handler(cq);
 	else if (armed && !READ_ONCE(cq->spoiled) &&
 		 !hermon_is_lost(dev, READ_ONCE(cq->object.epoch)))

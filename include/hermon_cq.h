@@ -25,6 +25,7 @@ struct hermon_wq;
  * @entry_log2: an entry's stride
  * @entry_skip: bytes in front of an entry's content
  * @backlog: there may be completions that the card did not just write
+ * @owes_event: a flush was polled before its armed owner had heard of it
  * @spoiled: the ring has held nonsense, and is not read until after a reset
  * @memory: its ring and its doorbell record
  * @last_wq: the receive and the send queue that completed last
@@ -51,6 +52,7 @@ struct hermon_cq {
 	u8 entry_log2;
 	u8 entry_skip;
 	bool backlog;
+	bool owes_event;
 	bool spoiled;
 	struct hermon_queue_memory memory;
 	struct hermon_wq *last_wq[2];
