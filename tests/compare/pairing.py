@@ -13,6 +13,10 @@ SUBJECT_FIELDS = ("input_modifier", "port", "attribute_modifier")
 UNORDERED_STEPS = ("ports-up",)
 # How many of these it takes depends on which pages happen to be free.
 UNCOUNTED_RECORDS = ("MAP_FA", "MAP_ICM_AUX", "MAP_ICM")
+# Here nothing but the step itself rings a QP or a CQ.
+DOORBELL_STEPS = "kernel.post."
+WHOLE_RUN = "whole run"
+RUNNING_COUNTS = ("sequence", "consumer_index")
 
 
 @dataclass(frozen=True)
@@ -81,13 +85,22 @@ def distinct(trace: list[Record]) -> Iterable[Record]:
     return {(record.name, record.compared): record for record in trace}.values()
 
 
+def untimed(record: Record) -> Record:
+    """Of a doorbell that follows interrupts, only the kind counts: not when, nor how often."""
+    by_the_step = record.step.startswith(DOORBELL_STEPS) and record.name != "EQ_DOORBELL"
+    if by_the_step or not record.name.endswith("_DOORBELL"):
+        return record
+    return Record(WHOLE_RUN, record.name, {name: value for name, value in record.fields.items()
+                                           if name not in RUNNING_COUNTS})
+
+
 def by_subject(trace: list[Record]) -> dict[tuple[str, str, tuple[int, ...]], list[Record]]:
     groups = defaultdict(list)
     for record in trace:
         subject = tuple(record.fields[name].raw for name in SUBJECT_FIELDS if name in record.fields)
         groups[record.step, record.name, subject].append(record)
     for (step, name, _), group in groups.items():
-        if step in UNORDERED_STEPS or name in UNCOUNTED_RECORDS:
+        if step in (*UNORDERED_STEPS, WHOLE_RUN) or name in UNCOUNTED_RECORDS:
             group[:] = sorted(distinct(group), key=lambda record: sorted(record.compared))
     return groups
 
@@ -105,6 +118,7 @@ def differences(mlx4: list[Record], hermon: list[Record]) -> list[Difference]:
     A surplus record is still compared, with the nearest of its name in the other
     trace: leave to issue a command more often must not excuse what it holds.
     """
+    mlx4, hermon = (list(map(untimed, trace)) for trace in (mlx4, hermon))
     groups = {"mlx4": by_subject(mlx4), "hermon": by_subject(hermon)}
     kinds = {"mlx4": by_name(mlx4), "hermon": by_name(hermon)}
     found: list[Difference] = []

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from . import commands, wqes
+from . import commands, doorbells, wqes
 from .layout import LAYOUTS, Fields, split
 
 
@@ -46,9 +46,11 @@ def decode(line: dict[str, Any]) -> tuple[str, Fields] | None:
             # Edited in place: it pairs with the command that would hand over the same entry.
             return "SW2HW_MPT", split(data, LAYOUTS["mpt"], "mailbox")
         case "send":
-            return wqes.decode_send(line["transport"], data, bytes.fromhex(line.get("pages", "")))
+            return wqes.decode_send(line["transport"], data)
         case "recv":
             return wqes.decode_receive(line["transport"], data, bool(line["srq"]))
+        case "write":
+            return doorbells.decode(line["offset"], line["value"].to_bytes(line["size"]))
     return None
 
 

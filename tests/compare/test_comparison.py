@@ -9,17 +9,17 @@ import pytest
 
 from tests.compare import allowed, commands, pairing, records, work
 
-# The cards whose differences have been listed.
-CARDS = ["cx3"]
+CARDS = [pytest.param(card, marks=[pytest.mark.sweep] * (card != "cx3")) for card in work.CARDS]
+WITHOUT_WINDOWS = ("cx", "cx2")
 
 
 @pytest.fixture(scope="module", params=CARDS)
 def run(request):
     card = request.param
-    work.record(card)
+    uncalled = work.record(card)
     mlx4, hermon = (records.load(work.trace_path(card, driver)) for driver in work.DRIVERS)
     return SimpleNamespace(card=card, mlx4=mlx4, hermon=hermon, allowances=allowed.load(card),
-                           found=pairing.differences(mlx4, hermon))
+                           found=pairing.differences(mlx4, hermon), uncalled=uncalled)
 
 
 def test_every_difference_is_listed(run):
@@ -32,16 +32,24 @@ def test_every_listed_difference_occurs(run):
     assert not stale, "\n" + pairing.describe(stale)
 
 
+def test_the_work_calls_every_verb(run):
+    assert run.uncalled == ({"dealloc_mw"} if run.card in WITHOUT_WINDOWS else set())
+
+
 def test_the_work_reaches_every_transition_and_opcode(run):
     wanted = {f"{name}_QP" for name in commands.QP_TRANSITIONS.values()} | {
+        "HW2SW_MPT", "HW2SW_CQ", "HW2SW_SRQ", "HW2SW_EQ", "QUERY_QP", "QUERY_SRQ",
+        "SEND_DOORBELL", "CQ_DOORBELL", "EQ_DOORBELL",
         "INIT_HCA", "SET_PORT", "SW2HW_EQ", "SW2HW_MPT", "SW2HW_CQ", "SW2HW_SRQ",
         "MODIFY_CQ resize", "MODIFY_CQ moderation",
         "ARM_SRQ", "WRITE_MCG", "CLOSE_HCA", "MAD_IFC received Set PortInfo",
         "RC SEND", "RC SEND_IMMEDIATE", "RC SEND_INVALIDATE", "RC WRITE", "RC WRITE_IMMEDIATE",
         "RC READ", "RC COMPARE_SWAP", "RC FETCH_ADD", "RC REGISTER", "RC INVALIDATE",
-        "UC SEND", "UC WRITE", "UD SEND", "UD SEND_IMMEDIATE", "MLX SEND",
+        "RC MASKED_COMPARE_SWAP", "RC MASKED_FETCH_ADD",
+        "UC SEND", "UC SEND_IMMEDIATE", "UC WRITE", "UC WRITE_IMMEDIATE", "UC REGISTER",
+        "UC INVALIDATE", "UD SEND", "UD SEND_IMMEDIATE", "MLX SEND",
         "RC RECEIVE", "UC RECEIVE", "UD RECEIVE", "MLX RECEIVE", "SRQ RECEIVE",
-    }
+    } | ({"UD LSO"} if run.card != "cx" else set())
     for trace in run.mlx4, run.hermon:
         assert wanted - {record.name for record in trace} == set()
 

@@ -87,6 +87,25 @@ def test_a_command_issued_in_another_step_is_still_compared():
     assert Bits("use", "SW2HW_MPT", "remote_read", 1, 0) in found
 
 
+def arming(sequence=1, command=2, index=7):
+    return {"kind": "write", "offset": 0x80020, "size": 8,
+            "value": (sequence << 28 | command << 24 | 0x81) << 32 | index}
+
+
+def test_a_doorbell_of_the_step_is_compared_whole():
+    step = mark("kernel.post.made_up")
+    assert compare([step, arming()], [step, arming(index=8)]) == [
+        Bits(step["text"], "CQ_DOORBELL", "consumer_index", 7, 8)]
+    assert compare([step, arming(), arming()], [step, arming()]) == [
+        Surplus(step["text"], "CQ_DOORBELL", "mlx4")]
+
+
+def test_any_other_doorbell_is_compared_but_for_its_counts():
+    assert compare([arming(), arming(2)], [mark("later"), arming(3, index=9)]) == []
+    assert compare([arming()], [arming(command=1)]) == [
+        Bits(pairing.WHOLE_RUN, "CQ_DOORBELL", "command", 2, 1)]
+
+
 def test_an_unknown_command_is_reported():
     assert compare([], [command(0x123)]) == [Surplus("start", "COMMAND_0x123", "hermon")]
 

@@ -9,6 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from lab import CHECKOUT, Config, Guest
+from tests.system import operations
 from tests.system.cases import TABLE_ROW
 
 from .pairing import UNORDERED_STEPS
@@ -60,6 +61,12 @@ SHELL_STEPS = {
     "counters": """
         cd /sys/class/infiniband/$HCA_A/ports/2
         cat counters/port_xmit_data counters/symbol_error""",
+    # Older cards have none by port, and mlx4 gives them none at all.
+    "transport-counters": """
+        cd /sys/class/infiniband/$HCA_A
+        for counter in hw_counters/sq_num_rnr ports/*/hw_counters/sq_num_rnr; do
+            [ ! -e $counter ] || cat $counter
+        done""",
 }
 
 
@@ -77,6 +84,14 @@ def load(guest: Guest, driver: str) -> None:
     guest.wait_until("[ $(cat /sys/class/infiniband/$HCA_B/ports/*/state | grep -c INIT) = 2 ]")
 
 
+def unload(guest: Guest) -> None:
+    """Under a process that has the device open."""
+    watcher = guest.spawn("exec stdbuf -oL ibv_asyncwatch -d $HCA_A")
+    watcher.wait_for("async event FD")
+    guest.unload_driver()
+    watcher.kill()
+
+
 def cases(caller: str) -> list[str]:
     """The rows of the C tables, such as queue.srq."""
     return [f"{source.stem}.{row}" for directory in ("both", caller)
@@ -91,18 +106,20 @@ def steps(guest: Guest, driver: str) -> Iterator[tuple[str, Callable[[], object]
     for caller, command in CALLERS.items():
         for case in cases(caller):
             yield f"{caller}.{case}", partial(guest.run, command.format(f"$HCA_A $HCA_B {case}"))
-    yield "unload", guest.unload_driver
+    yield "unload", partial(unload, guest)
 
 
 def trace_path(card: str, driver: str) -> Path:
     return TRACES / f"{card}-{driver}.jsonl"
 
 
-def record(card: str, drivers: tuple[str, ...] = DRIVERS) -> None:
-    """Run the work under each driver in one guest, and keep the traces."""
+def record(card: str, drivers: tuple[str, ...] = DRIVERS) -> set[str]:
+    """Run the work under each driver, and keep the traces. Gives hermon's verbs that it missed."""
     TRACES.mkdir(parents=True, exist_ok=True)
-    with Guest(Config(driver="none", card=card)) as guest:
+    # Otherwise chance would decide which multicast groups share a chain.
+    with Guest(Config(driver="none", card=card, set=("mgid-collide=on",))) as guest:
         guest.insmod("compare")
+        operations.count_calls(guest)
         for driver in drivers:
             trace = guest.shared / f"{driver}.jsonl"
             guest.set("a", "trace", str(trace))
@@ -114,3 +131,4 @@ def record(card: str, drivers: tuple[str, ...] = DRIVERS) -> None:
                 guest.set("a", "trace", "")
             finally:
                 shutil.copy(trace, trace_path(card, driver))
+        return operations.uncalled(guest)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from .layout import LAYOUTS, Fields, Layout, place, split
 
 SEGMENT_BYTES = 16
-PAGE_ENTRY_BYTES = 8
 INLINE_HEADER_BYTES = 4
 INLINE = 1 << 31
 INLINE_LENGTH = 0x3ff
 NEXT_HEADER_GRH = 3
 OPCODE = 0x1f
 TERMINATOR_KEY = 0x100
+LSO_WORD_BYTES = 4
+LSO_HEADER_LENGTH = 0xffff
 
 TRANSPORTS = {0: "RC", 1: "UC", 3: "UD", 6: "XRC", 7: "MLX"}
 SEGMENT_SIZES = {"datagram": 48, "remote": 16, "atomic": 16, "masked_atomic": 32,
@@ -81,7 +82,7 @@ def lift_headers(data: bytes) -> tuple[bytes, Fields]:
     return bytes(rest), split(headers, layout, "headers")
 
 
-def decode_send(transport: int, data: bytes, pages: bytes) -> tuple[str, Fields]:
+def decode_send(transport: int, data: bytes) -> tuple[str, Fields]:
     service = TRANSPORTS.get(transport, str(transport))
     code = dword(data, 0) & OPCODE
     opcode = OPCODES.get(code, Opcode(hex(code)))
@@ -96,11 +97,12 @@ def decode_send(transport: int, data: bytes, pages: bytes) -> tuple[str, Fields]
     for segment in ("datagram",) if service == "UD" else opcode.segments:
         layout += place(LAYOUTS[segment], offset, segment)
         offset += SEGMENT_SIZES[segment]
-    fields = split(data, layout + data_segments(data, offset), "wqe") | headers
-
-    page_list = [field for index in range(len(pages) // PAGE_ENTRY_BYTES)
-                 for field in place(LAYOUTS["page"], index * PAGE_ENTRY_BYTES, f"page{index}")]
-    return f"{service} {opcode.name}", fields | split(pages, page_list, "pages")
+    if opcode.name == "LSO":
+        layout += place(LAYOUTS["lso"], offset, "lso")
+        length = LSO_WORD_BYTES + (dword(data, offset) & LSO_HEADER_LENGTH)
+        offset += length + -length % SEGMENT_BYTES
+    fields = split(data, layout + data_segments(data, offset), "wqe")
+    return f"{service} {opcode.name}", fields | headers
 
 
 def decode_receive(transport: int, data: bytes, shared: bool) -> tuple[str, Fields]:

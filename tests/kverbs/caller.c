@@ -90,23 +90,30 @@ static int dealloc_pd(void *pd)
 	return -ib_dealloc_pd_user(pd, NULL);
 }
 
-static int dereg_dma_region(void *object)
+int dereg_dma_region(void *object)
 {
 	struct ib_mr *mr = object;
 
 	return -mr->device->ops.dereg_mr(mr, NULL);
 }
 
-/* As the core makes a PD's global key, but allowing atomics too. */
-static u32 create_dma_key(struct ib_pd *pd)
+struct ib_mr *get_dma_region(struct ib_pd *pd, int access)
 {
-	int access = IB_ACCESS_LOCAL_WRITE | REMOTE_ACCESS;
 	struct ib_mr *mr = or_errno(pd->device->ops.get_dma_mr(pd, access));
 
+	if (mr) {
+		mr->device = pd->device;
+		mr->pd = pd;
+		mr->type = IB_MR_TYPE_DMA;
+	}
+	return mr;
+}
+
+u32 create_dma_key(struct ib_pd *pd, int access)
+{
+	struct ib_mr *mr = get_dma_region(pd, access);
+
 	CHECK_MADE(mr);
-	mr->device = pd->device;
-	mr->pd = pd;
-	mr->type = IB_MR_TYPE_DMA;
 	defer(dereg_dma_region, mr);
 	return mr->rkey;
 }
@@ -121,7 +128,7 @@ void caller_open_card(struct card *card)
 	card->pd = or_errno(ib_alloc_pd(card->context, 0));
 	CHECK_MADE(card->pd);
 	defer(dealloc_pd, card->pd);
-	card->dma_rkey = create_dma_key(card->pd);
+	card->dma_rkey = create_dma_key(card->pd, IB_ACCESS_LOCAL_WRITE | REMOTE_ACCESS);
 }
 
 static int unmap_buffer(void *object)

@@ -8,6 +8,12 @@
 extern const struct test_case consumer_cases[], fastreg_cases[],
 	masked_cases[], resize_cases[], restart_cases[];
 
+/* As the core makes a PD's global key, but with any rights. NULL sets errno. */
+struct ib_mr *get_dma_region(struct ib_pd *pd, int access);
+int dereg_dma_region(void *object);
+/* The key of such a region, which lasts until the case ends. */
+u32 create_dma_key(struct ib_pd *pd, int access);
+
 /* For requests that struct work cannot describe. */
 struct ib_wc execute_wr(struct end *end, struct ib_send_wr *wr);
 

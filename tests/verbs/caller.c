@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The rig on libibverbs. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <setjmp.h>
 #include <sys/mman.h>
@@ -17,6 +18,7 @@ static struct ibv_comp_channel *channel_a, *channel_b;
 static jmp_buf stopped;
 
 DESTRUCTOR(device, ibv_close_device)
+DESTRUCTOR(library, dlclose)
 DESTRUCTOR(pd, ibv_dealloc_pd)
 DESTRUCTOR(mr, ibv_dereg_mr)
 DESTRUCTOR(channel, ibv_destroy_comp_channel)
@@ -101,6 +103,18 @@ void caller_open_card(struct card *card)
 	*channel_of(card) = channel;
 	CHECK_OK(fcntl(channel->fd, F_SETFL, O_NONBLOCK));
 	CHECK_OK(fcntl(card->context->async_fd, F_SETFL, O_NONBLOCK));
+}
+
+void *provider_function(const char *name)
+{
+	void *provider = dlopen("libmlx4.so.1", RTLD_NOW);
+	void *function;
+
+	CHECK_MADE(provider);
+	defer(destroy_library, provider);
+	function = dlsym(provider, name);
+	CHECK_MADE(function);
+	return function;
 }
 
 static int unmap_memory(void *object)

@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Events that no traffic causes, so the model is told to. xrc.c has the SRQ's. */
-#include <dlfcn.h>
 #include <infiniband/mlx4dv.h>
 
 #include "user.h"
 
 #define QP_CONTEXT_ERROR 0x06
 
-DESTRUCTOR(library, dlclose)
-
 /* Only the provider knows the card's number for a CQ. */
 static u32 cq_number(struct ibv_cq *cq)
 {
-	void *provider = dlopen("libmlx4.so.1", RTLD_NOW);
 	struct mlx4dv_cq inside = {};
 	struct mlx4dv_obj object = { .cq = { cq, &inside } };
-	typeof(&mlx4dv_init_obj) look_inside;
 
-	CHECK_MADE(provider);
-	defer(destroy_library, provider);
-	look_inside = dlsym(provider, "mlx4dv_init_obj");
-	CHECK_MADE(look_inside);
-	CHECK_OK(look_inside(&object, MLX4DV_OBJ_CQ));
+	CHECK_OK(PROVIDER(mlx4dv_init_obj)(&object, MLX4DV_OBJ_CQ));
 	return inside.cqn;
 }
 

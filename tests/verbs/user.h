@@ -21,6 +21,10 @@ struct ibv_mr *register_part(struct ibv_pd *pd, struct buffer *buffer,
 struct ibv_mr *register_whole(struct ibv_pd *pd, struct buffer *buffer,
 			      unsigned int access);
 
+/* One of the stock provider's own functions, from <infiniband/mlx4dv.h> */
+#define PROVIDER(function) ((typeof(&(function)))provider_function(#function))
+void *provider_function(const char *name);
+
 /* These reach the model of card B from outside, so they need the lab. */
 long model_counter(const char *name);
 __printf(1, 2) void inject_fault(const char *format, ...);

@@ -14,6 +14,17 @@ static void cq(void)
 	create_cq_on(&card_a, 20000, 1);
 }
 
+static void cq_with_entries(void)
+{
+	struct end *near = PAIR();
+
+	post_message_recvs(near, 0, 3);
+	send_messages(near->peer, 0, 3);
+	expect_messages(near, 0, 1);
+	CHECK_OK(ibv_resize_cq(near->recv_cq, 300));
+	expect_messages(near, 1, 2);
+}
+
 static void srq(void)
 {
 	struct ibv_srq *srq = create_srq(&card_a, 1000, 1);
@@ -35,6 +46,22 @@ static void qp_shapes(void)
 	     .loopback = true);
 }
 
+static void qp_destruction(void)
+{
+	for (enum ibv_qp_state state = IBV_QPS_RESET; state <= IBV_QPS_ERR; state++) {
+		struct end *near = IDLE_PAIR();
+
+		/* Only a failed send leads there: see kernel/post.c. */
+		if (state == IBV_QPS_SQE)
+			continue;
+		bring_up(near, state < IBV_QPS_RTS ? state : IBV_QPS_RTS);
+		if (state > IBV_QPS_RTS)
+			modify(near, state, 0);
+		query_qp(near);
+		release(near->qp);
+	}
+}
+
 static void multicast(void)
 {
 	union ibv_gid group = { .raw = { 0xff, 0x12, 0x40, 0x1b, [15] = 0x77 } };
@@ -47,10 +74,30 @@ static void multicast(void)
 	CHECK_OK(ibv_detach_mcast(second->qp, &group, MULTICAST_LID));
 }
 
+/* All groups share one chain. They leave from its middle, end and head. */
+static void multicast_chain(void)
+{
+	static const u8 leaving[] = { 2, 4, 1, 3 };
+	union ibv_gid group = { .raw = { 0xff, 0x12 } };
+	struct end *end = PAIR();
+
+	for (u32 i = 0; i < ARRAY_SIZE(leaving); i++) {
+		group.raw[15] = i + 1;
+		CHECK_OK(ibv_attach_mcast(end->qp, &group, MULTICAST_LID));
+	}
+	for (u32 i = 0; i < ARRAY_SIZE(leaving); i++) {
+		group.raw[15] = leaving[i];
+		CHECK_OK(ibv_detach_mcast(end->qp, &group, MULTICAST_LID));
+	}
+}
+
 const struct test_case queue_cases[] = {
 	CASE(cq),
+	CASE(cq_with_entries),
 	CASE(srq),
 	CASE(qp_shapes),
-	CASE_OF(multicast, multicast, UD, SEND),
+	CASE(qp_destruction),
+	UD_CASE(multicast),
+	UD_CASE(multicast_chain),
 	{}
 };

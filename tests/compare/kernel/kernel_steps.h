@@ -6,6 +6,7 @@
 #include "both/steps.h"
 #include "kernel.h"
 
-extern const struct test_case memory_cases[], post_cases[];
+extern const struct test_case memory_cases[], offload_cases[], port_cases[],
+	post_cases[];
 
 #endif

@@ -1,55 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Fast registration, and the work requests that need such a region. */
+/* The kernel's regions, and the work requests that need one. */
 #include "kernel_steps.h"
 
 #define PAGES	3
-#define IOVA	0x123456789000ULL
+#define IOVA	0x123456600000ULL
 
 DESTRUCTOR(mr, -ib_dereg_mr)
 
-static struct ib_mr *register_pages(struct end *end, int access)
+/* A zero takes the default. */
+struct shape {
+	int access;
+	u32 pages;		/* PAGES */
+	u32 page_bytes;		/* PAGE_SIZE */
+	unsigned int flags;	/* of the work request */
+};
+
+#define REGISTER(end, ...) register_pages(end, (struct shape){ __VA_ARGS__ })
+
+/* Only the default shape lies within the buffer, and may be used. */
+static struct ib_mr *register_pages(struct end *end, struct shape shape)
 {
-	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .access = access };
+	u32 pages = shape.pages ?: PAGES, page_bytes = shape.page_bytes ?: PAGE_SIZE;
+	struct ib_reg_wr reg = {
+		.wr = { .opcode = IB_WR_REG_MR, .send_flags = shape.flags },
+		.access = shape.access,
+	};
 	struct scatterlist entry;
 
-	reg.mr = or_errno(ib_alloc_mr(card_a.pd, IB_MR_TYPE_MEM_REG, PAGES));
+	reg.mr = or_errno(ib_alloc_mr(card_a.pd, IB_MR_TYPE_MEM_REG, pages));
 	CHECK_MADE(reg.mr);
 	defer(destroy_mr, reg.mr);
 
 	sg_init_table(&entry, 1);
-	sg_dma_address(&entry) = end->buffer->addr + 0x123;
-	sg_dma_len(&entry) = (PAGES - 1) * PAGE_SIZE + 0x45;
-	CHECK_EQ(ib_map_mr_sg(reg.mr, &entry, 1, NULL, PAGE_SIZE), 1);
+	sg_dma_address(&entry) = ALIGN_DOWN(end->buffer->addr, page_bytes) + 0x123;
+	sg_dma_len(&entry) = (pages - 1) * page_bytes + 0x45;
+	CHECK_EQ(ib_map_mr_sg(reg.mr, &entry, 1, NULL, page_bytes), 1);
 	reg.mr->iova = IOVA + offset_in_page(reg.mr->iova);
 	reg.key = reg.mr->rkey;
 	CHECK_EQ(execute_wr(end, &reg.wr).status, IB_WC_SUCCESS);
 	return reg.mr;
 }
 
+static const int rights[] = {
+	0,
+	IB_ACCESS_LOCAL_WRITE,
+	IB_ACCESS_REMOTE_READ,
+	IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+	IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_ATOMIC,
+};
+
+static const unsigned int flags[] = { 0, IB_SEND_SOLICITED, IB_SEND_FENCE };
+
+static void dma_regions(void)
+{
+	for (u32 i = 0; i < ARRAY_SIZE(rights); i++)
+		create_dma_key(card_a.pd, rights[i]);
+}
+
 static void register_and_invalidate(void)
 {
-	static const int rights[] = {
-		0,
-		IB_ACCESS_LOCAL_WRITE,
-		IB_ACCESS_REMOTE_READ,
-		IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
-		IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_ATOMIC,
-	};
 	struct end *end = PAIR();
 
 	for (u32 i = 0; i < ARRAY_SIZE(rights); i++) {
-		u32 key = register_pages(end, rights[i])->rkey;
+		unsigned int flag = flags[i % ARRAY_SIZE(flags)];
+		u32 key = REGISTER(end, rights[i], .flags = flag)->rkey;
 
-		execute(end, WORK(LOCAL_INV, .imm = key), IB_WC_SUCCESS);
+		execute(end, WORK(LOCAL_INV, .imm = key, .flags = flag), IB_WC_SUCCESS);
 	}
+}
+
+static void shapes(void)
+{
+	struct end *end = PAIR();
+
+	REGISTER(end, .pages = 1);
+	REGISTER(end, .pages = card_a.limits.max_fast_reg_page_list_len);
+	REGISTER(end, .page_bytes = SZ_64K);
+	REGISTER(end, .page_bytes = SZ_2M);
 }
 
 static void send_with_invalidate(void)
 {
 	struct end *end = PAIR(.loopback = true);
-	u32 key = register_pages(end->peer, IB_ACCESS_REMOTE_READ)->rkey;
 
-	transfer(end, WORK(SEND_WITH_INV, .local.length = 16, .imm = key));
+	for (u32 i = 0; i < ARRAY_SIZE(flags); i++) {
+		u32 key = REGISTER(end->peer, IB_ACCESS_REMOTE_READ)->rkey;
+
+		transfer(end, WORK(SEND_WITH_INV, .local.length = 16, .imm = key,
+				   .flags = flags[i]));
+	}
 }
 
 static void atomics(void)
@@ -62,7 +101,7 @@ static void atomics(void)
 	struct ib_sge result;
 	struct ib_mr *mr;
 
-	mr = register_pages(near->peer, IB_ACCESS_LOCAL_WRITE | REMOTE_ACCESS);
+	mr = REGISTER(near->peer, IB_ACCESS_LOCAL_WRITE | REMOTE_ACCESS);
 	layout_sges(near->buffer, LAYOUT(0, sizeof(u64)), &result);
 	for (u32 i = 0; i < ARRAY_SIZE(each); i++) {
 		struct ib_atomic_wr atomic = {
@@ -75,13 +114,18 @@ static void atomics(void)
 			.swap_mask = 0x3132333435363738,
 		};
 
-		CHECK_EQ(execute_wr(near, &atomic.wr).status, IB_WC_SUCCESS);
+		for (u32 n = 0; n < ARRAY_SIZE(flags); n++) {
+			atomic.wr.send_flags = flags[n];
+			CHECK_EQ(execute_wr(near, &atomic.wr).status, IB_WC_SUCCESS);
+		}
 	}
 }
 
 const struct test_case memory_cases[] = {
 	CASE_OF(rc, register_and_invalidate, RC, SEND),
 	CASE_OF(uc, register_and_invalidate, UC, SEND),
+	CASE(dma_regions),
+	CASE(shapes),
 	CASE(send_with_invalidate),
 	CASE(atomics),
 	{}

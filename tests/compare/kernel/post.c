@@ -15,7 +15,9 @@ static void exchange(struct end *near, struct work work)
 
 static void vary(enum ib_wr_opcode opcode)
 {
-	static const unsigned int flags[] = { IB_SEND_SOLICITED, IB_SEND_FENCE };
+	static const unsigned int flags[] = {
+		IB_SEND_SOLICITED, IB_SEND_FENCE, IB_SEND_SOLICITED | IB_SEND_FENCE,
+	};
 	struct end *near = PAIR(.sges = SGES, .depth = 32);
 	struct work work = { .opcode = opcode };
 
@@ -75,6 +77,7 @@ static void addresses(void)
 		struct end *near = PAIR(.port = path.port_num);
 
 		near->ah = create_ah(&card_a, &path);
+		CHECK_OK(rdma_query_ah(near->ah, &path));
 		near->attr.qkey = variant % 2 ? 0x80000000 : 0x7fffffff;
 		execute(near, WORK(SEND, .local.length = 8), IB_WC_SUCCESS);
 	}
@@ -82,9 +85,10 @@ static void addresses(void)
 
 static void recover_from_send_error(void)
 {
+	int optional = this_case->type == IB_QPT_UD ? IB_QP_QKEY : IB_QP_ACCESS_FLAGS;
 	struct end *near = PAIR();
 
-	for (int mask = 0; mask <= IB_QP_QKEY; mask += IB_QP_QKEY) {
+	for (int mask = 0; mask <= optional; mask += optional) {
 		near->buffer->lkey = 0x7fffff00;
 		execute(near, WORK(SEND, .local.length = 8), IB_WC_LOC_PROT_ERR);
 		await_state(near, IB_QPS_SQE);
@@ -92,34 +96,29 @@ static void recover_from_send_error(void)
 	}
 }
 
-/* As IPoIB makes them. */
-static void offloads(void)
+/* Past one lap of the CQ, and of the sequence number */
+static void arming(void)
 {
-	static const u32 each[] = {
-		IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK,
-		IB_QP_CREATE_IPOIB_UD_LSO,
-	};
-	union ib_gid group = { .raw = { 0xff, 0x12, [15] = 1 } };
-	struct end *near = PAIR();
+	struct end *near = PAIR(.send_cq = create_cq(&card_a, 3));
 
-	for (u32 i = 0; i < ARRAY_SIZE(each); i++) {
-		struct ib_qp_init_attr init = {
-			.qp_type = IB_QPT_UD,
-			.send_cq = near->send_cq,
-			.recv_cq = near->recv_cq,
-			.cap = { 16, 16, 1, 1 },
-			.create_flags = each[i],
-		};
-
-		/* Older cards lack some; the traces show if the drivers agree. */
-		near->qp = caller_create_qp(&card_a, &init, false);
-		if (!near->qp)
-			continue;
-		own_qp(near->qp);
-		bring_up(near, IB_QPS_RTS);
-		CHECK_OK(ib_attach_mcast(near->qp, &group, MULTICAST_LID));
-		CHECK_OK(ib_detach_mcast(near->qp, &group, MULTICAST_LID));
+	for (int events = 1; events <= 6; events++) {
+		CHECK_OK(ib_req_notify_cq(near->send_cq, IB_CQ_SOLICITED));
+		CHECK_OK(ib_req_notify_cq(near->send_cq,
+					  IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS));
+		ping(near);
+		await_events(EVENT_COMPLETION, near->send_cq, events);
 	}
+}
+
+/* The owner bit has turned twice, and short WQEs lie where long ones were. */
+static void laps(void)
+{
+	/* For this shape both drivers choose a ring of 32 slots. */
+	struct end *near = PAIR(.sges = 4, .depth = 1);
+
+	for (u32 i = 0; i < 80; i++)
+		execute(near, WORK(RDMA_WRITE, .local = { 0, 100, 1 + i % 3 }),
+			IB_WC_SUCCESS);
 }
 
 const struct test_case post_cases[] = {
@@ -129,7 +128,9 @@ const struct test_case post_cases[] = {
 	CASE(signalling),
 	CASE(shared_receives),
 	CASE_OF(addresses, addresses, UD, SEND),
-	CASE_OF(send_error, recover_from_send_error, UD, SEND),
-	CASE_OF(offloads, offloads, UD, SEND),
+	CASE_OF(ud_send_error, recover_from_send_error, UD, SEND),
+	CASE_OF(uc_send_error, recover_from_send_error, UC, SEND),
+	CASE(arming),
+	CASE(laps),
 	{}
 };

@@ -5,6 +5,8 @@ const struct suite suites[] = {
 	SUITE(queue),
 	SUITE(transition),
 	SUITE(memory),
+	SUITE(offload),
+	SUITE(port),
 	SUITE(post),
 	{}
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What else only a process can ask for: XRC, timestamps, and MADs of its own. */
+/* What else only a process can ask for: XRC, options of queues, and MADs of its own. */
 #include <fcntl.h>
+#include <infiniband/mlx4dv.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
 
@@ -68,10 +69,69 @@ static void xrc_srq(void)
 		.srq_type = IBV_SRQT_XRC,
 		.pd = card_a.pd,
 	};
+	struct ibv_srq_attr attr = { .srq_limit = 5 };
+	struct ibv_srq *srq;
 
 	init.xrcd = open_xrcd();
 	init.cq = create_cq(&card_a, 16);
-	own_srq(ibv_create_srq_ex(card_a.context, &init));
+	srq = ibv_create_srq_ex(card_a.context, &init);
+	own_srq(srq);
+	CHECK_OK(ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
+	query_srq(srq);
+}
+
+static struct ibv_qp_init_attr_ex like_that_of(const struct end *end)
+{
+	return (struct ibv_qp_init_attr_ex){
+		.qp_type = end->qp->qp_type,
+		.send_cq = end->send_cq,
+		.recv_cq = end->recv_cq,
+		.cap = { 16, 16, 1, 1 },
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = card_a.pd,
+	};
+}
+
+static void replace_qp(struct end *end, struct ibv_qp *qp)
+{
+	own_qp(qp);
+	end->qp = qp;
+	bring_up(end, IBV_QPS_RTS);
+}
+
+static void inline_receive(void)
+{
+	struct mlx4dv_qp_init_attr option = { MLX4DV_QP_INIT_ATTR_MASK_INL_RECV, 64 };
+	struct end *end = IDLE_PAIR();
+	struct ibv_qp_init_attr_ex init = like_that_of(end);
+
+	replace_qp(end, PROVIDER(mlx4dv_create_qp)(card_a.context, &init, &option));
+}
+
+static void empty_queues(void)
+{
+	struct end *end = IDLE_PAIR();
+	struct ibv_qp_init_attr_ex init = like_that_of(end);
+
+	init.cap.max_send_wr = 0;
+	replace_qp(end, ibv_create_qp_ex(card_a.context, &init));
+	init = like_that_of(end);
+	init.cap.max_recv_wr = 0;
+	init.cap.max_recv_sge = 0;
+	replace_qp(end, ibv_create_qp_ex(card_a.context, &init));
+}
+
+static void blocked_loopback(void)
+{
+	union ibv_gid group = { .raw = { 0xff, 0x12, [15] = 1 } };
+	struct end *end = IDLE_PAIR();
+	struct ibv_qp_init_attr_ex init = like_that_of(end);
+
+	init.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
+	init.create_flags = IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
+	replace_qp(end, ibv_create_qp_ex(card_a.context, &init));
+	CHECK_OK(ibv_attach_mcast(end->qp, &group, MULTICAST_LID));
+	CHECK_OK(ibv_detach_mcast(end->qp, &group, MULTICAST_LID));
 }
 
 static void timestamps(void)
@@ -129,6 +189,9 @@ const struct test_case extra_cases[] = {
 	CASE(xrc_initiator),
 	CASE(xrc_target),
 	CASE(xrc_srq),
+	CASE(inline_receive),
+	CASE(empty_queues),
+	UD_CASE(blocked_loopback),
 	CASE(timestamps),
 	CASE(global_mads),
 	{}

@@ -55,6 +55,8 @@ static void reregistration(void)
 			      FULL_ACCESS));
 	CHECK_OK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, other,
 			      REGION_BYTES - 1, 0));
+	CHECK_OK(ibv_rereg_mr(mr, IBV_REREG_MR_FLAGS_SUPPORTED, card_a.pd, other,
+			      REGION_BYTES, IBV_ACCESS_REMOTE_READ));
 }
 
 static void windows(void)
