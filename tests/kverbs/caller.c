@@ -3,6 +3,7 @@
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/kfifo.h>
+#include <linux/umh.h>
 
 #include "kernel.h"
 
@@ -47,22 +48,6 @@ void caller_free(void *memory)
 	kvfree(memory);
 }
 
-void caller_fail_allocation(int nth)
-{
-#ifdef CONFIG_FAULT_INJECTION
-	WRITE_ONCE(current->fail_nth, nth);
-#endif
-}
-
-bool caller_allocation_failed(void)
-{
-#ifdef CONFIG_FAULT_INJECTION
-	return !xchg(&current->fail_nth, 0);
-#else
-	return false;
-#endif
-}
-
 u64 caller_now_ms(void)
 {
 	return ktime_to_ms(ktime_get());
@@ -71,6 +56,14 @@ u64 caller_now_ms(void)
 void caller_sleep_us(unsigned int us)
 {
 	fsleep(us);
+}
+
+int caller_shell(char *command)
+{
+	char *argv[] = { "/bin/sh", "-c", "eval \"$0\" 2>/dev/kmsg", command, NULL };
+	char *environment[] = { "PATH=/usr/local/bin:/usr/bin", NULL };
+
+	return call_usermodehelper(argv[0], argv, environment, UMH_WAIT_PROC | UMH_KILLABLE);
 }
 
 void *or_errno(void *object)
@@ -85,7 +78,7 @@ static int put_card(void *device)
 	return 0;
 }
 
-static int dealloc_pd(void *pd)
+int dealloc_pd(void *pd)
 {
 	return -ib_dealloc_pd_user(pd, NULL);
 }

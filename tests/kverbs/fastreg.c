@@ -188,7 +188,28 @@ static void list_too_long(void)
 	CHECK_EQ(f.mr->length, 8 * PAGE_SIZE);
 }
 
+/* While it is free, and while it is valid. The intruder works on card A. */
+static void closed_to_processes(void)
+{
+	struct fast f = { .far = PAIR(), .page_bytes = PAGE_SIZE };
+	struct layout page = { 0, PAGE_SIZE };
+
+	f.near = f.far->peer;
+	f.bus_address = f.far->buffer->addr;
+	f.mr = or_errno(ib_alloc_mr(card_a.pd, IB_MR_TYPE_MEM_REG, 1));
+	CHECK_MADE(f.mr);
+	defer(destroy_mr, f.mr);
+	f.far->buffer->lkey = f.mr->lkey;
+	f.far->buffer->rkey = f.mr->rkey;
+	expose_keys(f.far);
+
+	CHECK_OK(try_register_part(&f, page, READ_WRITE | IB_ACCESS_REMOTE_ATOMIC));
+	expose_keys(f.far);
+	transfer(f.near, write_to(page));
+}
+
 const struct test_case fastreg_cases[] = {
+	CASE(closed_to_processes),
 	CASE(page_lists),
 	CASE(page_sizes),
 	CASE_OF(local_invalidate, invalidate_and_reuse, RC, LOCAL_INV),

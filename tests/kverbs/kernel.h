@@ -6,8 +6,9 @@
 #include "common/work.h"
 
 extern const struct test_case consumer_cases[], fastreg_cases[],
-	masked_cases[], resize_cases[], restart_cases[];
+	kernel_shortage_cases[], masked_cases[], resize_cases[], restart_cases[];
 
+int dealloc_pd(void *pd);
 /* As the core makes a PD's global key, but with any rights. NULL sets errno. */
 struct ib_mr *get_dma_region(struct ib_pd *pd, int access);
 int dereg_dma_region(void *object);

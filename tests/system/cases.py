@@ -8,6 +8,11 @@ from tests.system import ledger
 
 DIRECTORIES = {"user": ("verbs/common", "verbs"), "kernel": ("verbs/common", "kverbs")}
 TABLE_ROW = re.compile(r"^\t(?:CASE|UD_CASE|CASE_OF)\((\w+)", re.MULTILINE)
+UNPRIVILEGED = ("abi", "junk")
+AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
+# The kernel's cases start these too, and the checkout may be closed to other users.
+INSTALL = ('[ -e /usr/local/bin/labctl ] || '
+           'install "$(command -v verbs-test)" "$(command -v labctl)" /usr/local/bin')
 
 
 def find_all():
@@ -19,13 +24,17 @@ def find_all():
             for row in TABLE_ROW.findall(source.read_text())]
 
 
+def command(guest, name):
+    caller, suite, row = name.split(".")
+    arguments = f"$HCA_A $HCA_B {suite}.{row}"
+    if caller == "kernel":
+        return (f"{INSTALL}; [ -e /sys/module/kverbs ] || insmod {guest.module('kverbs')} && "
+                f"echo {arguments} >/sys/kernel/debug/kverbs")
+    # Given its provider, libibverbs loads no others, which halves a short case's time.
+    return (f"{INSTALL}; LD_PRELOAD=libmlx4.so.1 exec {AS_NOBODY * (suite in UNPRIVILEGED)} "
+            f"verbs-test {arguments}")
+
+
 def run(guest, name, timeout=300):
-    caller, case = name.split(".", 1)
-    arguments = f"$HCA_A $HCA_B {case}"
-    with ledger.balanced(guest, kernel_queues=caller == "kernel"):
-        if caller == "user":
-            # Given its provider, libibverbs loads no others, which halves a short case's time.
-            guest.run(f"LD_PRELOAD=libmlx4.so.1 exec verbs-test {arguments}", timeout=timeout)
-        else:
-            guest.run(f"[ -e /sys/module/kverbs ] || insmod {guest.module('kverbs')} && "
-                      f"echo {arguments} >/sys/kernel/debug/kverbs", timeout=timeout)
+    with ledger.balanced(guest, kernel_queues=name.startswith("kernel.")):
+        guest.run(command(guest, name), timeout=timeout)

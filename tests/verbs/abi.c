@@ -1,121 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The driver's part of the user ABI, with mistakes that no provider makes. */
-#include <rdma/mlx4-abi.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "user.h"
+#include "raw.h"
 
-#define PAGE		4096UL
-#define RING_BYTES	(16 * PAGE)
-#define UNMAPPED	0x1000
-
-enum { UAR_PAGE = 0, BLUEFLAME_PAGE = 1, CLOCK_PAGE = 3 };
-enum queue { CQ, SRQ, QP, QUEUE_KINDS };
-
-/* A command that creates a queue, good until a case spoils it. */
-struct request {
-	u32 create;
-	u32 destroy;
-	u64 core[16];
-	size_t core_bytes;
-	size_t core_reply_bytes;
-	/* A CQ and an SRQ send only the two addresses at its start. */
-	struct mlx4_ib_create_qp driver;
-	size_t driver_bytes;
-	size_t driver_reply_bytes;
-};
-
-static u32 reply[16];
-
-/* Every command here begins with the address for its reply. */
-static int send_command(u32 command, const void *body, size_t body_bytes,
-			size_t reply_bytes)
-{
-	struct {
-		struct ib_uverbs_cmd_hdr header;
-		u64 body[32];
-	} message = {
-		.header.command = command,
-		.header.in_words = (sizeof(message.header) + body_bytes) / 4,
-		.header.out_words = reply_bytes / 4,
-	};
-
-	memcpy(message.body, body, body_bytes);
-	message.body[0] = (uintptr_t)reply;
-	if (write(card_a.context->cmd_fd, &message,
-		  message.header.in_words * 4UL) < 0)
-		return errno;
-	return 0;
-}
-
-/* Returns an errno, and destroys whatever was made. */
-static int try_create(struct request request)
-{
-	struct ib_uverbs_destroy_cq destroy = {};
-	int err;
-
-	memcpy((u8 *)request.core + request.core_bytes, &request.driver,
-	       sizeof(request.driver));
-	err = send_command(request.create, request.core,
-			   request.core_bytes + request.driver_bytes,
-			   request.core_reply_bytes + request.driver_reply_bytes);
-	if (err)
-		return err;
-
-	/* The three kinds agree on where the handle goes. */
-	destroy.cq_handle = reply[0];
-	CHECK_OK(send_command(request.destroy, &destroy, sizeof(destroy),
-			      sizeof(reply)));
-	return 0;
-}
-
-#define SET_CORE(request, KIND, kind, ...) do {				\
-	struct ib_uverbs_create_##kind core_ = { __VA_ARGS__ };		\
-									\
-	(request)->create = IB_USER_VERBS_CMD_CREATE_##KIND;		\
-	(request)->destroy = IB_USER_VERBS_CMD_DESTROY_##KIND;		\
-	memcpy((request)->core, &core_, sizeof(core_));			\
-	(request)->core_bytes = sizeof(core_);				\
-	(request)->core_reply_bytes =					\
-		sizeof(struct ib_uverbs_create_##kind##_resp);		\
-} while (0)
-
-/* Shows that the request works, so that a refusal is the case's doing. */
-static struct request good_request(enum queue kind)
-{
-	u32 pd = card_a.pd->handle, cq = create_cq(&card_a, 1)->handle;
-	struct request request = {
-		.driver = {
-			.buf_addr = (uintptr_t)map_memory(RING_BYTES, 0),
-			.db_addr = (uintptr_t)map_memory(PAGE, 0),
-			.log_sq_bb_count = 6,
-			.log_sq_stride = 6,
-		},
-		.driver_bytes = sizeof(struct mlx4_ib_create_cq),
-		.driver_reply_bytes = sizeof(struct mlx4_ib_create_cq_resp),
-	};
-
-	if (kind == CQ) {
-		SET_CORE(&request, CQ, cq, .cqe = 255, .comp_channel = -1);
-	} else if (kind == SRQ) {
-		SET_CORE(&request, SRQ, srq, .pd_handle = pd, .max_wr = 255,
-			 .max_sge = 1);
-	} else {
-		SET_CORE(&request, QP, qp, .pd_handle = pd,
-			 .send_cq_handle = cq, .recv_cq_handle = cq,
-			 .max_send_wr = 1, .max_recv_wr = 256,
-			 .max_send_sge = 1, .max_recv_sge = 1,
-			 .qp_type = IBV_QPT_RC);
-		request.driver_bytes = sizeof(request.driver);
-		request.driver_reply_bytes = 0;
-	}
-	note("command %u", request.create);
-	CHECK_OK(try_create(request));
-	return request;
-}
+#define UNMAPPED 0x1000
 
 /* The request fails while @field holds @value. An @error of 0 accepts any. */
 #define REFUSE(good, field, value, error) do {				\
@@ -243,6 +136,30 @@ static void mapping_by_another_process(void)
 	ping(PAIR());
 }
 
+/* Rings count against the limit as regions do. Root is exempt, and fails this case. */
+static void locked_memory_limit(void)
+{
+	const struct rlimit limit = { 4 * RING_BYTES, 4 * RING_BYTES };
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 16000, .max_sge = 1 } };
+	struct end *near = PAIR();
+	struct ibv_qp_init_attr qp = {
+		.qp_type = IBV_QPT_RC,
+		.send_cq = near->send_cq,
+		.recv_cq = near->recv_cq,
+		.cap = { 8000, 1, 1, 1 },
+	};
+
+	CHECK_OK(setrlimit(RLIMIT_MEMLOCK, &limit));
+	CHECK_REFUSED(ibv_reg_mr(card_a.pd, map_memory(limit.rlim_cur, 0), limit.rlim_cur, 0),
+		      ENOMEM);
+	CHECK_REFUSED(caller_create_cq(&card_a, 16000, 0), ENOMEM);
+	CHECK_REFUSED(caller_create_srq(&card_a, &srq), ENOMEM);
+	CHECK_REFUSED(caller_create_qp(&card_a, &qp, false), ENOMEM);
+	CHECK_EQ(ibv_resize_cq(near->send_cq, 16000), ENOMEM);
+	create_cq(&card_a, 1);
+	ping(near);
+}
+
 static unsigned short random_state[3] = { 0x15b3, 1, 2 };
 
 static u32 random_below(u32 bound)
@@ -268,7 +185,7 @@ static u64 wild_address(u64 arena)
 
 static void spoil(struct request *request, u64 rings, u64 records)
 {
-	u32 *core = (u32 *)request->core;
+	u32 *core = request->core.words;
 	u8 *bytes = (u8 *)&request->driver;
 
 	switch (random_below(6)) {
@@ -334,6 +251,7 @@ const struct test_case abi_cases[] = {
 	CASE(impossible_geometry),
 	CASE(bad_mappings),
 	CASE(mapping_by_another_process),
+	CASE(locked_memory_limit),
 	CASE(seeded_requests),
 	{}
 };

@@ -2,6 +2,7 @@
 /* The rig on libibverbs. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <infiniband/mlx4dv.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -55,6 +56,11 @@ u64 caller_now_ms(void)
 void caller_sleep_us(unsigned int us)
 {
 	usleep(us);
+}
+
+int caller_shell(char *command)
+{
+	return system(command);
 }
 
 static struct ibv_comp_channel **channel_of(const struct card *card)
@@ -115,6 +121,15 @@ void *provider_function(const char *name)
 	function = dlsym(provider, name);
 	CHECK_MADE(function);
 	return function;
+}
+
+u32 cq_number(struct ibv_cq *cq)
+{
+	struct mlx4dv_cq inside = {};
+	struct mlx4dv_obj object = { .cq = { cq, &inside } };
+
+	CHECK_OK(PROVIDER(mlx4dv_init_obj)(&object, MLX4DV_OBJ_CQ));
+	return inside.cqn;
 }
 
 static int unmap_memory(void *object)

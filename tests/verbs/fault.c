@@ -1,20 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Events that no traffic causes, so the model is told to. xrc.c has the SRQ's. */
-#include <infiniband/mlx4dv.h>
-
 #include "user.h"
 
 #define QP_CONTEXT_ERROR 0x06
-
-/* Only the provider knows the card's number for a CQ. */
-static u32 cq_number(struct ibv_cq *cq)
-{
-	struct mlx4dv_cq inside = {};
-	struct mlx4dv_obj object = { .cq = { cq, &inside } };
-
-	CHECK_OK(PROVIDER(mlx4dv_init_obj)(&object, MLX4DV_OBJ_CQ));
-	return inside.cqn;
-}
 
 static void cq_protection_error(void)
 {

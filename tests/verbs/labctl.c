@@ -16,15 +16,3 @@ long model_counter(const char *name)
 	REQUIRE(value >= 0, "the model has no counter named %s", name);
 	return value;
 }
-
-void inject_fault(const char *format, ...)
-{
-	char command[64] = "labctl fault b ";
-	size_t used = strlen(command);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(command + used, sizeof(command) - used, format, arguments);
-	va_end(arguments);
-	CHECK_OK(system(command));
-}

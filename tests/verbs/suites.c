@@ -7,6 +7,8 @@ const struct suite suites[] =
 			  SUITE(fault),
 			  SUITE(halt),
 			  SUITE(inline),
+			  SUITE(intruder),
+			  SUITE(junk),
 			  SUITE(length),
 			  SUITE(link),
 			  SUITE(region),

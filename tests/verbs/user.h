@@ -8,9 +8,9 @@
 #define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
 
 extern const struct test_case abi_cases[], count_cases[], fault_cases[],
-	halt_cases[], inline_cases[], length_cases[], link_cases[],
-	region_cases[], timestamp_cases[], user_shortage_cases[],
-	window_cases[], xrc_cases[];
+	halt_cases[], inline_cases[], intruder_cases[], junk_cases[],
+	length_cases[], link_cases[], region_cases[], timestamp_cases[],
+	user_shortage_cases[], window_cases[], xrc_cases[];
 
 /* Page-aligned anonymous memory, unmapped when the case ends. */
 void *map_memory(size_t size, int extra_flags);
@@ -24,9 +24,10 @@ struct ibv_mr *register_whole(struct ibv_pd *pd, struct buffer *buffer,
 /* One of the stock provider's own functions, from <infiniband/mlx4dv.h> */
 #define PROVIDER(function) ((typeof(&(function)))provider_function(#function))
 void *provider_function(const char *name);
+/* Only the provider knows the card's number for a CQ. */
+u32 cq_number(struct ibv_cq *cq);
 
-/* These reach the model of card B from outside, so they need the lab. */
+/* This reaches the model of card B from outside, so it needs the lab. */
 long model_counter(const char *name);
-__printf(1, 2) void inject_fault(const char *format, ...);
 
 #endif

@@ -3,6 +3,7 @@
 #include "user.h"
 
 #define READ_WRITE (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
+#define BINDABLE (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)
 
 struct window {
 	struct end *near;
@@ -15,22 +16,27 @@ static const struct layout pane = { 4001, 5000 };
 
 DESTRUCTOR(mw, ibv_dealloc_mw)
 
-static struct window create_over(enum ibv_mw_type type,
-				 unsigned int region_access)
+static struct window create_on(struct end *far, enum ibv_mw_type type,
+			       unsigned int region_access)
 {
-	struct window w = { .near = PAIR() };
+	struct window w = { .near = far->peer, .far = far };
 
-	w.far = w.near->peer;
-	w.mr = register_whole(card_b.pd, w.far->buffer, region_access);
-	w.mw = ibv_alloc_mw(card_b.pd, type);
+	w.mr = register_whole(far->card->pd, far->buffer, region_access);
+	w.mw = ibv_alloc_mw(far->card->pd, type);
 	CHECK_MADE(w.mw);
 	defer(destroy_mw, w.mw);
 	return w;
 }
 
+static struct window create_over(enum ibv_mw_type type,
+				 unsigned int region_access)
+{
+	return create_on(PAIR()->peer, type, region_access);
+}
+
 static struct window create_window(enum ibv_mw_type type)
 {
-	return create_over(type, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+	return create_over(type, BINDABLE);
 }
 
 static enum ibv_wc_status try_bind(struct window *w, struct layout part,
@@ -184,6 +190,19 @@ static void invalidate_type_2(void)
 	expect_closed(&w);
 }
 
+/* The intruder works on card A, so here the ends change places. */
+static void closed_to_other_processes(void)
+{
+	for (int type = IBV_MW_TYPE_1; type <= IBV_MW_TYPE_2; type++) {
+		struct window w = create_on(PAIR(), type, BINDABLE);
+		struct layout start = { 0, 4096 };
+
+		bind_and_use(&w, start);
+		expose_keys(w.far);
+		transfer(w.near, write_to(start));
+	}
+}
+
 const struct test_case window_cases[] = {
 	CASE(shows_only_its_range),
 	CASE(bad_binds),
@@ -193,6 +212,7 @@ const struct test_case window_cases[] = {
 	CASE(type_2_binds_once),
 	CASE(type_2_belongs_to_its_qp),
 	CASE(type_2_zero_based),
+	CASE(closed_to_other_processes),
 	CASE_OF(local_invalidate, invalidate_type_2, RC, LOCAL_INV),
 	CASE_OF(send_with_invalidate, invalidate_type_2, RC, SEND_WITH_INV),
 	{}

@@ -127,3 +127,16 @@ void settle(void)
 {
 	caller_sleep_us(QUIET_MS * 1000);
 }
+
+void run_shell(const char *format, ...)
+{
+	char command[256];
+	va_list args;
+	int length;
+
+	va_start(args, format);
+	length = vsnprintf(command, sizeof(command), format, args);
+	va_end(args);
+	CHECK(length < (int)sizeof(command));
+	REQUIRE(!caller_shell(command), "this fails: %s", command);
+}

@@ -35,14 +35,14 @@ struct suite {
 	{ #name, function, IBV_QPT_##type, IBV_WR_##opcode }
 #define SUITE(name) { #name, name##_cases }
 
-extern const struct test_case cq_cases[], error_cases[], migration_cases[],
-	limit_cases[], multicast_cases[], qp_cases[], srq_cases[],
-	shortage_cases[], stress_cases[], transfer_cases[];
+extern const struct test_case cq_cases[], error_cases[], isolation_cases[],
+	migration_cases[], limit_cases[], multicast_cases[], qp_cases[],
+	srq_cases[], shortage_cases[], stress_cases[], transfer_cases[];
 
 #define COMMON_SUITES_AND(...) { \
-	SUITE(cq), SUITE(error), SUITE(migration), SUITE(multicast), \
-	SUITE(limit), SUITE(qp), SUITE(shortage), SUITE(srq), SUITE(stress), \
-	SUITE(transfer), __VA_ARGS__, {} }
+	SUITE(cq), SUITE(error), SUITE(isolation), SUITE(migration), \
+	SUITE(multicast), SUITE(limit), SUITE(qp), SUITE(shortage), SUITE(srq), \
+	SUITE(stress), SUITE(transfer), __VA_ARGS__, {} }
 
 /* Ended by an empty one. */
 extern const struct suite suites[];
@@ -103,6 +103,11 @@ void release(void *object);
 /* Waits long enough for whatever the cards were going to do. */
 void settle(void);
 
+/* The command must succeed. The kernel looks for it in /usr/local/bin and /usr/bin. */
+__printf(1, 2) void run_shell(const char *format, ...);
+/* Into the model of card B, so this needs the lab. */
+#define inject_fault(...) run_shell("labctl fault b " __VA_ARGS__)
+
 /* For whoever runs a case. */
 const struct test_case *find_case(const char *name);
 void case_begin(const struct test_case *test_case);
@@ -116,5 +121,7 @@ void *caller_alloc(size_t size);
 void caller_free(void *memory);
 u64 caller_now_ms(void);
 void caller_sleep_us(unsigned int us);
+/* Gives the status, as wait() does. */
+int caller_shell(char *command);
 
 #endif

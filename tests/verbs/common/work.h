@@ -76,11 +76,8 @@ void expect_messages(struct end *to, u32 first, u32 count);
 void try_every_transition(struct end *end);
 void migrate_on_request(struct end *near);
 
-/* From shortage.c. @make returns NULL with errno set. */
-void fail_each_allocation(void *(*make)(void), int (*destroy)(void *object));
-/* Makes this thread's nth allocation from now fail; and ends that. */
-void caller_fail_allocation(int nth);
-bool caller_allocation_failed(void);
+/* From isolation.c: another process tries the keys of @owner's buffer, in vain. */
+void expose_keys(struct end *owner);
 
 /* Fills in what depends on the opcode and the transport. */
 void caller_address_work(union any_send_wr *any, const struct end *end,
