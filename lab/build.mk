@@ -175,8 +175,12 @@ $(OUT)/$1/built: $(KERNEL_STAMP) \
 endef
 
 DRIVER := Kbuild $(filter-out %.mod.c,$(wildcard hermon_*.c)) include
-$(eval $(call module,hermon,.,$(DRIVER)))
-$(eval $(call module,kunit,.,$(DRIVER) tests/kunit,CONFIG_INFINIBAND_HERMON_KUNIT_TEST=y))
+define driver
+$(eval $(call module,hermon$1,$2,$(DRIVER)))
+$(eval $(call module,kunit$1,$2,$(DRIVER) tests/kunit,CONFIG_INFINIBAND_HERMON_KUNIT_TEST=y))
+endef
+$(call driver,,.)
+$(if $(LAB_COPY),$(call driver,-$(LAB_COPY),build/copies/$(LAB_COPY)))
 $(eval $(call module,kverbs,tests/kverbs,.))
 $(eval $(call module,bench,bench/kernel,.))
 $(eval $(call module,compare,tests/compare/kernel,.))

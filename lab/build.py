@@ -2,6 +2,7 @@
 """Brings the products of lab/build.mk up to date, and says where they are."""
 
 import functools
+import os
 import subprocess
 from pathlib import Path
 
@@ -28,8 +29,14 @@ def program(name: str) -> Path:
     return BUILD / "bin" / name
 
 
+def module_directory(name: str, kernel: str) -> Path:
+    """With LAB_COPY=NAME, the driver comes from the changed copy in build/copies/NAME."""
+    copy = os.environ.get("LAB_COPY")
+    return BUILD / kernel / (f"{name}-{copy}" if copy and name in ("hermon", "kunit") else name)
+
+
 def module(name: str, kernel: str) -> Path:
-    make(f"module-{name}", kernel)
-    directory = BUILD / kernel / name
+    directory = module_directory(name, kernel)
+    make(f"module-{directory.name}", kernel)
     first = (directory / "modules.order").read_text().splitlines()[0]
     return directory / Path(first).with_suffix(".ko").name

@@ -121,7 +121,8 @@ class RdmaNode(Node):
 
     def _prepare(self) -> None:
         self.setenv({f"PCI_{card.upper()}": PCI_ADDRESSES[card] for card in CARDS})
-        self.setenv({"HERMON_KO": str(BUILD / self.config.kernel / "hermon/hermon.ko"),
+        module = build.module_directory("hermon", self.config.kernel) / "hermon.ko"
+        self.setenv({"HERMON_KO": str(module),
                      "LAB_SM_PORTS": "2" if self.number else "1 2"})
         self.run("modprobe -a ib_uverbs ib_umad rdma_ucm && "
                  "mount -t configfs configfs /sys/kernel/config")
@@ -190,6 +191,8 @@ class Guest(RdmaNode):
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
+            for node in self.nodes:
+                node.save_gcov()
             if error is None and not self.discarded:
                 for node in self.nodes:
                     node.run(["sync"])

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """One running QEMU: its channels, its logs and the commands in its guest."""
 
+import os
 import shlex
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from lab import build, machine
@@ -120,6 +122,7 @@ class Node:
         """Boots the same kernel afresh, with no reset of the machine."""
         self.run(["kexec", "--load-panic" if crash else "--load", "--reuse-cmdline", "--initrd",
                   BUILD / self.config.kernel / "initramfs", machine.packed_kernel(self.config)])
+        self.save_gcov()
         self.run(["sync"])
         self.agent.booted = False
         last = self.spawn("echo c >/proc/sysrq-trigger" if crash else "kexec --exec")
@@ -167,6 +170,14 @@ class Node:
         # kmemleak names an object once it is 5 s old and two scans have found it unchanged.
         return self.run("cd /sys/kernel/debug && echo scan >kmemleak && sleep 5 && "
                         "echo scan >kmemleak && cat kmemleak && echo clear >kmemleak").stdout
+
+    def save_gcov(self) -> None:
+        """Puts the kernel's counts, of unloaded modules too, in a new directory in LAB_GCOV."""
+        if store := os.environ.get("LAB_GCOV"):
+            # A broken guest loses its counts, and fails for what broke it.
+            with suppress(LabError):
+                self.run(["cp", "-R", f"/sys/kernel/debug/gcov{BUILD}/debug/.",
+                          tempfile.mkdtemp(dir=store)])
 
     def dmesg(self) -> str:
         return self.logs.kernel.text()
