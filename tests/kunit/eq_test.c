@@ -12,6 +12,7 @@ struct rig {
 	u32 produced;
 	u32 notified;
 	__be32 doorbell;
+	struct delayed_work interrupt;
 };
 
 struct shape {
@@ -175,6 +176,24 @@ static void a_muted_queue_leaves_the_card_alone(struct kunit *test)
 	f->dev.epoch = 1;
 }
 
+static void interrupt_late(struct work_struct *work)
+{
+	hermon_eq_interrupt(0, container_of(work, struct rig, interrupt.work)->eq);
+}
+
+/* Or else the next CQ with that number would get the event. */
+static void destroying_a_cq_waits_out_its_last_event(struct kunit *test)
+{
+	struct rig *rig = make_rig(test, &shapes[0]);
+
+	produce_completions(rig, 1);
+	INIT_DELAYED_WORK(&rig->interrupt, interrupt_late);
+	schedule_delayed_work(&rig->interrupt, HZ / 2);
+	fixture_free_cq(test, rig->cq);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->eq->consumed), 1);
+	cancel_delayed_work_sync(&rig->interrupt);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(every_entry_is_taken_once_over_many_laps, shape_gen_params),
 	KUNIT_CASE(one_interrupt_does_bounded_work),
@@ -183,6 +202,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_ring_that_filled_behind_a_doorbell_halts_the_card),
 	KUNIT_CASE(wild_entries_are_skipped),
 	KUNIT_CASE(a_muted_queue_leaves_the_card_alone),
+	KUNIT_CASE(destroying_a_cq_waits_out_its_last_event),
 	{}
 };
 

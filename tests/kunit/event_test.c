@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The events of a kernel's QP, SRQ and CQ, with the test as the card */
 
+#include <linux/delay.h>
+
 #include "fixture.h"
 
 enum kind { QP, SRQ, CQ, KINDS };
@@ -125,9 +127,51 @@ static void an_error_is_heard_before_the_last_wqe(struct kunit *test)
 	}
 }
 
+static void only_ports_that_exist_have_events(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	for (u8 port = 0; port < 4; port++) {
+		const struct hermon_eqe eqes[] = {
+			{ .type = HERMON_EVENT_PORT_STATE, .subtype = HERMON_PORT_DOWN,
+			  .link.port = cpu_to_be32(port << 28) },
+			{ .type = HERMON_EVENT_MANAGEMENT, .subtype = HERMON_MANAGEMENT_PKEYS,
+			  .management.port = port },
+		};
+
+		for (int i = 0; i < ARRAY_SIZE(eqes); i++) {
+			hermon_event_dispatch(&f->dev, &eqes[i]);
+			KUNIT_EXPECT_EQ(test, atomic64_xchg(&f->dev.events.unhandled, 0),
+					port != 1 && port != 2);
+		}
+	}
+}
+
+static void hear_slowly(struct ib_event *event, void *context)
+{
+	msleep(500);
+	hear(event, context);
+}
+
+static void destroying_waits_for_a_handler(struct kunit *test)
+{
+	struct rig *rig = make_rig(test);
+	struct hermon_qp *qp = to_hermon_qp(rig->elements[QP]);
+
+	qp->ibqp.event_handler = hear_slowly;
+	raise(rig, HERMON_EVENT_ESTABLISHED, qp->object.number);
+	while (READ_ONCE(qp->object.pending_events))
+		msleep(20);
+
+	fixture_free_qp(test, qp);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->count), 1);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(an_event_reaches_its_object_alone, meaning_gen_params),
 	KUNIT_CASE(an_error_is_heard_before_the_last_wqe),
+	KUNIT_CASE(only_ports_that_exist_have_events),
+	KUNIT_CASE(destroying_waits_for_a_handler),
 	{}
 };
 

@@ -191,3 +191,15 @@ struct hermon_qp *fixture_qp(struct kunit *test, struct ib_qp_init_attr init)
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, fixture_destroy_qp, qp), 0);
 	return qp;
 }
+
+void fixture_free_cq(struct kunit *test, struct hermon_cq *cq)
+{
+	kunit_release_action(test, fixture_destroy_cq, cq);
+	kunit_kfree(test, cq);
+}
+
+void fixture_free_qp(struct kunit *test, struct hermon_qp *qp)
+{
+	kunit_release_action(test, fixture_destroy_qp, qp);
+	kunit_kfree(test, qp);
+}

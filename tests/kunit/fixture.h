@@ -49,4 +49,8 @@ struct hermon_cq *fixture_cq(struct kunit *test, int cqe);
 struct hermon_srq *fixture_srq(struct kunit *test, u32 max_wr, u32 max_sge);
 struct hermon_qp *fixture_qp(struct kunit *test, struct ib_qp_init_attr init);
 
+/* Or earlier, and then freed as the RDMA core would */
+void fixture_free_cq(struct kunit *test, struct hermon_cq *cq);
+void fixture_free_qp(struct kunit *test, struct hermon_qp *qp);
+
 #endif

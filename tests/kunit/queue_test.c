@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Posting and polling, with the test as the card that reads WQEs and writes CQEs */
 
+#include <linux/unaligned.h>
+
 #include "fixture.h"
 
 struct rig {
@@ -132,6 +134,80 @@ static void the_headroom_stays_stamped_over_laps(struct kunit *test)
 	expect_empty(&rig);
 }
 
+static void a_chain_stamps_for_each_of_its_requests(struct kunit *test)
+{
+	static struct ib_sge list[14] = { [0 ... 13] = { 0x1000, 64, 7 } };
+	const struct ib_send_wr *bad_wr;
+	struct ib_send_wr chain[3];
+	struct rig rig;
+
+	for (int i = 0; i < ARRAY_SIZE(chain); i++)
+		chain[i] = (struct ib_send_wr){
+			.next = i + 1 < ARRAY_SIZE(chain) ? &chain[i + 1] : NULL,
+			.opcode = IB_WR_SEND,
+			.sg_list = list,
+			.num_sge = ARRAY_SIZE(list),
+		};
+
+	init_rig(test, &rig);
+	while (rig.qp->sq.head < 2 * rig.qp->sq.slots) {
+		KUNIT_ASSERT_EQ(test, hermon_post_send(&rig.qp->ibqp, chain, &bad_wr), 0);
+		expect_clean_headroom(test, rig.qp);
+		sent(&rig, rig.qp, rig.qp->sq.head - 1);
+		expect_wc(&rig, 0, IB_WC_SUCCESS);
+	}
+}
+
+/*
+ * The next two lay a request's list over the word that gives the WQE to the card.
+ * The address in the WQE then shows what that word held while the WQE was written.
+ */
+static u32 word_seen_by(const struct hermon_data_seg *seg)
+{
+	u64 address = be64_to_cpu(seg->address);
+
+	return get_unaligned_be32(&address);
+}
+
+static void a_send_is_written_before_its_owner_bit(struct kunit *test)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND, .num_sge = 1 };
+	const struct ib_send_wr *bad_wr;
+	struct rig rig;
+	void *wqe;
+
+	init_rig(test, &rig);
+	wqe = hermon_wq_slot(rig.qp, &rig.qp->sq, 0);
+	wr.sg_list = wqe;
+	KUNIT_ASSERT_EQ(test, hermon_post_send(&rig.qp->ibqp, &wr, &bad_wr), 0);
+	KUNIT_EXPECT_TRUE(test, is_valid(rig.qp, 0));
+	KUNIT_EXPECT_EQ(test, word_seen_by(wqe + sizeof(struct hermon_control_seg)), BIT(31));
+}
+
+static void a_receive_is_written_before_its_count(struct kunit *test)
+{
+	struct hermon_srq *srq = fixture_srq(test, 7, 1);
+	struct ib_recv_wr wr = { .num_sge = 1 };
+	const struct ib_recv_wr *bad_wr;
+	struct hermon_srq_wqe *shared;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	wr.sg_list = (void *)rig.qp->memory.record.cpu;
+	wr.sg_list->length = 64;
+	KUNIT_ASSERT_EQ(test, receive(rig.qp, 0), 0);
+	KUNIT_ASSERT_EQ(test, hermon_post_recv(&rig.qp->ibqp, &wr, &bad_wr), 0);
+	KUNIT_EXPECT_EQ(test, word_seen_by(hermon_wq_slot(rig.qp, &rig.qp->rq, 1)), 1);
+
+	wr.sg_list = (void *)srq->memory.record.cpu;
+	wr.sg_list->length = 64;
+	for (u32 posted = 0; posted < 2; posted++) {
+		KUNIT_ASSERT_EQ(test, hermon_post_srq_recv(&srq->ibsrq, &wr, &bad_wr), 0);
+		shared = hermon_ring_at(&srq->memory.ring, posted << srq->stride_log2);
+		KUNIT_EXPECT_EQ(test, word_seen_by(shared->scatter), posted);
+	}
+}
+
 /* The count starts a double lap short of its wrap, so the ring looks as made. */
 static void one_completion_retires_a_full_queue_across_the_wrap(struct kunit *test)
 {
@@ -210,6 +286,26 @@ static void a_completion_of_nothing_halts_and_loses_no_request(struct kunit *tes
 		expect_wc(&rig, 71, IB_WC_WR_FLUSH_ERR);
 		expect_wc(&rig, 72, IB_WC_WR_FLUSH_ERR);
 	}
+}
+
+/* KASAN sees it if polling still goes to the queue that it found last. */
+static void a_completion_for_a_destroyed_qp_halts(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct rig rig;
+	u32 qpn;
+
+	init_rig(test, &rig);
+	KUNIT_ASSERT_EQ(test, send(rig.qp, 1, 1), 0);
+	sent(&rig, rig.qp, 0);
+	expect_wc(&rig, 1, IB_WC_SUCCESS);
+
+	qpn = rig.qp->ibqp.qp_num;
+	fixture_free_qp(test, rig.qp);
+	produce(&rig, qpn, HERMON_CQE_SEND | HERMON_SEND_PLAIN, 1);
+	expect_empty(&rig);
+	flush_work(&f->dev.health.halt_work);
+	KUNIT_EXPECT_TRUE(test, f->halted);
 }
 
 static void syndromes_become_statuses(struct kunit *test)
@@ -388,9 +484,13 @@ static void a_halted_card_flushes_what_it_had_not_completed(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_headroom_stays_stamped_over_laps),
+	KUNIT_CASE(a_chain_stamps_for_each_of_its_requests),
+	KUNIT_CASE(a_send_is_written_before_its_owner_bit),
+	KUNIT_CASE(a_receive_is_written_before_its_count),
 	KUNIT_CASE(one_completion_retires_a_full_queue_across_the_wrap),
 	KUNIT_CASE(a_refused_request_leaves_no_trace),
 	KUNIT_CASE(a_completion_of_nothing_halts_and_loses_no_request),
+	KUNIT_CASE(a_completion_for_a_destroyed_qp_halts),
 	KUNIT_CASE(syndromes_become_statuses),
 	KUNIT_CASE(a_reset_purges_one_qp_and_returns_its_srq_slots),
 	KUNIT_CASE(an_xrc_target_has_no_privileges),
