@@ -17,6 +17,19 @@ ESSENTIAL = {
     "QUERY_FW", "MAP_FA", "RUN_FW", "QUERY_DEV_CAP", "QUERY_PORT", "SET_ICM_SIZE", "MAP_ICM_AUX",
     "MAP_ICM", "INIT_HCA", "SW2HW_EQ",
 }
+# The command, an offset in its answer, the byte to put there, and the driver's complaint
+FLAWS = {
+    "ports": ("QUERY_DEV_CAP", 0x37, "03", "neither one port nor two"),
+    "page": ("QUERY_DEV_CAP", 0x4b, "0d", "smallest page is over 4 KiB"),
+    "doorbells": ("QUERY_DEV_CAP", 0x49, "0a", "do not fit in their BAR"),
+    "blueflame": ("QUERY_DEV_CAP", 0x4d, "0d", "larger than a page"),
+    "queues": ("QUERY_DEV_CAP", 0x11, "09", "queues are too short"),
+    "lists": ("QUERY_DEV_CAP", 0x51, "03", "work requests are too small"),
+    "domains": ("QUERY_DEV_CAP", 0x65, "00", "reserves every protection domain"),
+    "translation": ("QUERY_DEV_CAP", 0x91, "10", "entries are not 8 bytes"),
+    "context": ("QUERY_DEV_CAP", 0x83, "01", "no power of two"),
+    "auxiliary": ("SET_ICM_SIZE", 0, "01", r"asks for \d+ auxiliary pages"),
+}
 
 
 def set_both(guest, settings):
@@ -88,6 +101,16 @@ def test_firmware_too_old(guest):
     set_both(guest, {"fw-version": "2.0.150", "interface-revision": 2})
     load_unbound(guest, "hermon")
     assert_refused(guest, r"2\.0\.150 is too old")
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_impossible_answer(guest, flaw):
+    """hermon alone: mlx4 believes most of these."""
+    *patch, message = FLAWS[flaw]
+    load_unbound(guest, "hermon")
+    guest.fault("a", "command-patch", *patch)
+    assert_refused(guest, message)
 
 
 @pytest.mark.guest(kernel=["stock", "debug"])

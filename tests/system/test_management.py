@@ -61,13 +61,26 @@ def test_perfquery(guest):
     assert narrow["PortRcvErrors"] == "0"
 
 
-@pytest.mark.parametrize("case, field", [("user.link.foreign_partition", "PkeyViolations"),
-                                         ("user.error.wrong_qkey", "QkeyViolations")])
-def test_bad_keys_are_counted_and_trapped(guest, case, field):
+@pytest.mark.parametrize("case, field, attribute", [
+    ("user.link.foreign_partition", "PkeyViolations", "bad_pkey_cntr"),
+    ("user.error.wrong_qkey", "QkeyViolations", "qkey_viol_cntr")], ids=["pkey", "qkey"])
+def test_bad_keys_are_counted_and_trapped(guest, case, field, attribute):
     before, traps = int(port_info(guest)[field]), guest.counters("b")["traps"]
     cases.run(guest, case)
     assert int(port_info(guest)[field]) == before + 1
+    shown = guest.run(f"ibv_devinfo -v -d $HCA_B -i 1 | grep {attribute}").stdout
+    assert int(shown.split()[1], 16) == before + 1
     guest.wait_until(f"[ $(labctl counters b | sed -n 's/^traps //p') -gt {traps} ]")
+
+
+def test_limited_member_answers(guest):
+    """The usual P_Key, 0xffff, reads the same in either byte order.  A limited one does not."""
+    lid = subnet.lid(guest, "B")
+    with subnet.without_subnet_manager(guest):
+        for high_byte in ("0x7f", "0xff"):
+            guest.run(f"smp-set $HCA_A {lid} {PKEY_TABLE} 0 0 {high_byte}")
+            subnet.wait_for(guest, "B", "pkeys/0", f"{high_byte}ff")
+            assert subnet.query(guest, "perfquery", f"{lid} 1")["PortSelect"] == "1"
 
 
 def test_m_key(guest):

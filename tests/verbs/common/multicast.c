@@ -97,22 +97,27 @@ static void many_groups(void)
 	for (u32 group = 0; group < GROUPS; group++)
 		memberships[group] = join(member, group);
 
-	/* Leave at the head, the middle and the tail. */
+	/* Leave at the head, the middle and the tail, with a receive always waiting. */
+	post_message_recvs(member, 0, 1);
 	for (u32 turn = 0; turn < GROUPS; turn++) {
 		u32 gone = turn * 5 % GROUPS;
 
+		note("after leaving %u", gone);
 		release(memberships[gone]);
 		memberships[gone] = NULL;
+		send_to(sender, gone, 0);
+		expect_no_completion(member->recv_cq);
+
 		for (u32 group = 0; group < GROUPS; group++) {
+			if (!memberships[group])
+				continue;
 			note("group %u, after leaving %u", group, gone);
-			if (memberships[group])
-				post_message_recvs(member, group, 1);
-			send_to(sender, group, group);
-			if (memberships[group])
-				expect_delivery(member, group);
+			send_to(sender, group, 0);
+			expect_delivery(member, 0);
+			post_message_recvs(member, 0, 1);
 		}
 	}
-	post_message_recvs(member, 0, 1);
+
 	for (u32 group = 0; group < GROUPS; group++)
 		send_to(sender, group, group);
 	expect_no_completion(member->recv_cq);
