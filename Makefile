@@ -5,7 +5,7 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 SUITE := lab/enter python3 -u -m lab.suite
 
-.PHONY: modules run test test-all kunit lint bench clean
+.PHONY: modules run test test-all kunit lint coverage bench clean
 
 modules:
 	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them," \
@@ -26,6 +26,9 @@ kunit lint:
 
 lint-%:
 	@lab/make -k $@
+
+coverage:
+	@lab/enter python3 -um tests.coverage $(TESTS)
 
 bench:
 	@bench/run $(ROWS)
