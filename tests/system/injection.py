@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 DIRECTORY = "/sys/kernel/debug"
 PAGE = 4096
+ANY_CALLERS = {"stacktrace-depth": 32, "require-start": 0, "require-end": (1 << 64) - 1,
+               "reject-start": 0, "reject-end": 0}
 NO_CALLERS = {"stacktrace-depth": 1, "require-start": 1, "require-end": 2}
 PLENTY = 1 << 30
 

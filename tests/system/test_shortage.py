@@ -30,9 +30,15 @@ def test_every_creating_verb_has_a_row():
     assert rows == set(filter(CREATING.fullmatch, operations.functions()))
 
 
-def shortages(caller, *rows):
-    return [name for name in cases.find_all() for row in rows
-            if name.startswith(caller) and name.endswith(f"shortage.{row}")]
+def shortages(*rows):
+    return [name for name in cases.find_all() for row in rows if name.endswith(f"shortage.{row}")]
+
+
+def count_only(guest, facility, filters):
+    """Were the kinds counted together, a slab's occasional new page would hide a step."""
+    for other, settings in EVERY_KIND.items():
+        callers = injection.ANY_CALLERS | filters if other == facility else injection.NO_CALLERS
+        injection.configure(guest, other, settings | callers)
 
 
 def assert_nothing_left(guest):
@@ -45,72 +51,69 @@ def assert_nothing_left(guest):
 @in_verbs
 @pytest.mark.sweep
 @pytest.mark.kmemleak
-@pytest.mark.parametrize("caller", cases.DIRECTORIES)
-def test_allocations_and_mappings_in_verbs(guest, caller):
-    for facility, settings in EVERY_KIND.items():
-        injection.configure(guest, facility, settings)
-    for name in shortages(caller, "allocations"):
-        with injection.counted(guest, EVERY_KIND) as failures:
+@pytest.mark.parametrize("facility", EVERY_KIND)
+def test_allocations_in_verbs(guest, facility):
+    # DMA debugging turns itself off when it runs short.
+    count_only(guest, facility, injection.callers_outside(guest, "add_dma_entry$"))
+    for name in shortages("allocations"):
+        with injection.counted(guest, [facility]) as failures:
             cases.run(guest, name, timeout=900)
         print(name, failures)
-        assert failures["failslab"] and failures["fail_dma_map"]
+        # Only queues are sure to need pages of their own.
+        assert failures[facility] or (facility == "fail_page_alloc" and "_shortage" in name)
     assert_nothing_left(guest)
 
 
 @in_verbs
 @pytest.mark.sweep
 @pytest.mark.kmemleak
-@pytest.mark.parametrize("caller", cases.DIRECTORIES)
-def test_commands_in_verbs(guest, caller):
+def test_commands_in_verbs(guest):
     # Its MADs are commands too, and would take the failures that are meant for the verbs.
     guest.stop_opensm()
-    for name in shortages(caller, "commands", "growth"):
+    for name in shortages("commands", "growth"):
         cases.run(guest, name, timeout=900)
     assert "SW2HW_EQ failed" in guest.dmesg()
     assert_nothing_left(guest)
 
 
-def narrow_to_the_driver(guest, facility):
-    """Leaves out the thousands of requests that the RDMA core makes for sysfs and for MADs.
+def own_requests(guest, facility):
+    """Leaves out the thousands that the RDMA core makes for sysfs and for its MAD queues.
 
-    A coherent allocation counts once, as a mapping: the driver cannot tell which part failed.
+    A coherent allocation then fails once, as a mapping: the driver cannot tell its parts apart.
     """
-    if facility == "fail_dma_map":
-        filters = injection.callers_outside(guest, injection.of_module("ib_core"))
-    else:
-        filters = injection.callers_outside(guest, "dma_alloc_attrs$") | {"stacktrace-depth": 8}
-    injection.configure(guest, facility, injection.callers_in(guest, "hermon") | filters)
+    if facility == "failslab":
+        return injection.callers_in(guest, "hermon") | {"stacktrace-depth": 7}
+    return (injection.callers_in(guest, "hermon") |
+            injection.callers_outside(guest, injection.of_module("ib_core")))
+
+
+def start_probe(guest, card, nth):
+    """Prints the status, and how far the count was from its end. Builtins keep to one task."""
+    files = f"$PCI_{card.upper()} >/sys/bus/pci/drivers/hermon"
+    return guest.spawn(f"echo {nth} >/proc/self/fail-nth; echo {files}/bind; status=$?; "
+                       "read -r left </proc/self/fail-nth; echo 0 >/proc/self/fail-nth; "
+                       f"echo $status $left; [ $status != 0 ] || echo {files}/unbind")
 
 
 @pytest.mark.guest(driver="none", kernel="debug")
 @pytest.mark.sweep
 @pytest.mark.kmemleak
-@pytest.mark.parametrize("facilities", [("failslab", "fail_page_alloc"), ("fail_dma_map",)],
-                         ids=["allocations", "mappings"])
-def test_probe(guest, facilities):
+@pytest.mark.parametrize("facility", ["failslab", "fail_dma_map"])
+def test_probe(guest, facility):
+    """The cards take turns and overlap, since each try sleeps for two seconds."""
     binding.load_unbound(guest, "hermon")
-    guest.discard()
-    for facility, settings in EVERY_KIND.items():
-        injection.configure(guest, facility, settings)
-        if facility in facilities:
-            narrow_to_the_driver(guest, facility)
-        else:
-            injection.configure(guest, facility, injection.NO_CALLERS)
+    count_only(guest, facility, own_requests(guest, facility))
 
-    refusals = 0
-    for nth in itertools.count(1):
-        # The shell's builtins do all of this in one task.
-        words = guest.run(f"echo {nth} >/proc/self/fail-nth; "
-                          "echo $PCI_A >/sys/bus/pci/drivers/hermon/bind; echo $?; "
-                          "read -r left </proc/self/fail-nth; echo $left").stdout.split()
-        status, left = map(int, words)
-        refusals += bool(status)
-        if not status:
-            binding.unbind(guest)
-        ledger.assert_nothing_lent(guest, "a")
-        if left:
-            break
+    numbers = itertools.count(1)
+    failures = refusals = left = 0
+    while not left:
+        for probe in [start_probe(guest, card, next(numbers)) for card in ledger.CARDS]:
+            status, left = map(int, probe.wait().stdout.split())
+            assert not (status and left), "the card is refused for no reason"
+            failures += not left
+            refusals += bool(status)
+        ledger.assert_nothing_lent(guest)
 
-    print(f"{nth - 1} failures, of which {refusals} refuse the card")
-    assert refusals and not status
+    print(f"{failures} failures, of which {refusals} refuse the card")
+    assert refusals
     assert_nothing_left(guest)

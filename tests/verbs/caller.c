@@ -60,6 +60,8 @@ void caller_sleep_us(unsigned int us)
 
 int caller_shell(char *command)
 {
+	/* The provider would slow down each program's start. */
+	unsetenv("LD_PRELOAD");
 	return system(command);
 }
 

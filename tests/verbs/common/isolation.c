@@ -10,8 +10,9 @@ static void admit_intruder(struct end *owner, const char *name)
 {
 	const struct buffer *buffer = owner->buffer;
 
-	run_shell("OWNER='%u %llu %u %u' exec %s verbs-test %s %s intruder.%s",
+	run_shell("OWNER='%u %llu %u %u' %s %s verbs-test %s %s intruder.%s",
 		  owner->qp->qp_num, buffer->addr, buffer->lkey, buffer->rkey,
+		  "LD_PRELOAD=libmlx4.so.1 exec",
 		  "setpriv --reuid nobody --regid nogroup --clear-groups",
 		  card_a.name, card_b.name, name);
 	verify(buffer);

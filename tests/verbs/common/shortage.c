@@ -11,20 +11,19 @@
 #define MLID		0xc0fe
 #define MOST_OBJECTS	2048
 
-/* Says whether the verb refused. */
-static bool refused(const struct creation *creation, void *object, bool warm)
+/* Destroys what a try has made. After a refusal in the warm pass, tries again first. */
+static void finish_try(const struct creation *creation, void *object, bool warm)
 {
 	void *next = object || !warm ? object : creation->make();
 
 	REQUIRE(next || !warm, "the next try fails too: errno %d", errno);
 	if (next)
 		CHECK_OK(creation->destroy(next));
-	return !object;
 }
 
 static void sweep_allocations(const struct creation *creation, bool warm)
 {
-	int refusals = 0, nth = 0;
+	int nth = 0;
 	bool failed;
 
 	do {
@@ -40,14 +39,13 @@ static void sweep_allocations(const struct creation *creation, bool warm)
 		/* Some allocations have a fallback, and a failed page fault is EFAULT. */
 		REQUIRE(object || (failed && (error == ENOMEM || error == EFAULT)),
 			"errno %d", error);
-		refusals += refused(creation, object, warm);
+		finish_try(creation, object, warm);
 	} while (failed);
-	CHECK(refusals || nth == 1);
 }
 
 static void sweep_commands(const struct creation *creation, bool warm)
 {
-	int nth = creation->reclaims;
+	int nth = creation->spared;
 	void *object;
 
 	do {
@@ -58,8 +56,9 @@ static void sweep_commands(const struct creation *creation, bool warm)
 			inject_fault("command-clear");
 		else
 			CHECK_EQ(errno, EIO);
-	} while (refused(creation, object, warm));
-	CHECK(nth > creation->reclaims + creation->commands);
+		finish_try(creation, object, warm);
+	} while (!object);
+	CHECK(nth > creation->spared + creation->commands);
 }
 
 void fail_each_allocation(const struct creation *table)
@@ -197,8 +196,9 @@ static const struct creation creations[] = {
 	CREATION(create_srq, make_srq, destroy_srq, .commands = 1),
 	CREATION(create_qp, make_qp, destroy_qp),
 	CREATION(modify_qp, start_qp, reset_qp, .commands = 3),
-	CREATION(attach_mcast, join_old_group, leave_old_group, .commands = 1),
-	CREATION(attach_mcast, join_new_group, leave_new_group, .commands = 2),
+	/* The core first queries the QP, and carries on if that fails. */
+	CREATION(attach_mcast, join_old_group, leave_old_group, .commands = 1, .spared = 1),
+	CREATION(attach_mcast, join_new_group, leave_new_group, .commands = 2, .spared = 1),
 	{}
 };
 

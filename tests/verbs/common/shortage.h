@@ -10,8 +10,7 @@ struct creation {
 	void *(*make)(void);	/* NULL sets errno */
 	int (*destroy)(void *object);
 	int commands;		/* at the least */
-	/* Commands before those, which halt the card if they fail. */
-	int reclaims;
+	int spared;		/* commands before those, which must not fail */
 };
 
 /* A test finds by this macro that no member of ib_device_ops is left out. */
