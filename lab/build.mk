@@ -100,12 +100,14 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 MODEL_TESTS := $(MODEL) $(filter-out %/main.c,$(wildcard model/switch/*.c tests/model/*.c))
 build/obj/sanitized/%.o: %.c lab/build.mk
 	mkdir -p $(@D)
-	$(CC) $(CFLAGS) -O1 $(SANITIZE) -Wno-missing-field-initializers -Imodel \
+	$(CC) $(CFLAGS) -O1 $(SANITIZE) -Wno-missing-field-initializers -Imodel $(INCLUDES) \
 		-MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.new
 	$(publish)
 build/obj/tests/model/%: INCLUDES := -Imodel
 build/bin/model-test: $(call objects,$(MODEL_TESTS:%=sanitized/%)) $(call directories,$(MODEL_TESTS))
 build/bin/model-test: LIBS := $(SANITIZE)
+
+include tests/ibdm/build.mk
 
 # The kernel and its initramfs
 
