@@ -137,7 +137,10 @@ enum ibdm_option {
 
 enum ibdm_error ibdm_set(struct ibdm *dm, enum ibdm_option option,
 			 unsigned long value);
-/* Which local ports later scans use.  NULL is every device, 0 every port. */
+/*
+ * Which local ports later scans use: NULL is every device, and 0 every port.
+ * A device's name has at most 19 characters, whose case does not matter.
+ */
 enum ibdm_error ibdm_select(struct ibdm *dm, const char *device,
 			    unsigned int port);
 
@@ -154,7 +157,8 @@ const struct ibdm_unit *ibdm_units(struct ibdm *dm);
 
 /*
  * Reads a known controller's profile, services and DiagCode again, in each unit
- * that has it.  Returns its error or its unit's, or IBDM_NOT_FOUND if it is gone.
+ * that has it.  Unless it was read whole in some unit, returns its error or its
+ * unit's, or IBDM_NOT_FOUND if it is gone.
  */
 enum ibdm_error ibdm_reprobe(struct ibdm *dm, uint64_t controller_guid);
 

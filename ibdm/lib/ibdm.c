@@ -156,7 +156,7 @@ enum ibdm_error ibdm_set(struct ibdm *dm, enum ibdm_option option,
 	case IBDM_RETRIES:
 		return set_within(&dm->retries, value, 0, 100);
 	case IBDM_WINDOW:
-		return set_within(&dm->window, value, 1, 256);
+		return set_within(&dm->window, value, 1, MAX_WINDOW);
 	case IBDM_RESCAN_S:
 		return set_within(&dm->rescan_s, value, 0, 86400);
 	case IBDM_FIRST_PORT:

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEPTH = 256 }; /* the largest window */
+enum { DEPTH = MAX_WINDOW };
 
 struct own_qp {
 	struct ibv_comp_channel *channel;

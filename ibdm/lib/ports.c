@@ -115,6 +115,7 @@ static void close_port(struct port *port)
 {
 	survey_cancel(port);
 	port->subscribed = false;
+	port->relist_ms = NEVER;
 	if (port->link)
 		link_close(port->link);
 	port->link = NULL;
@@ -263,8 +264,16 @@ void ports_notify(struct ibdm *dm, const struct arrival *arrival)
 {
 	struct port *port = arrival->owner;
 
-	advance(port ? &port->restart_ms : &dm->refresh_ms, SETTLE_MS);
-	if (port && arrival->kind == ARRIVED_PORT_LOSS) {
+	if (arrival->kind == ARRIVED_DEVICE_EVENT) {
+		advance(&dm->refresh_ms, SETTLE_MS);
+		/* It may be the very module that a port lacked. */
+		for (port = dm->ports; port; port = port->next)
+			if (!port->link || port->deaf)
+				advance(&port->restart_ms, SETTLE_MS);
+		return;
+	}
+	advance(&port->restart_ms, SETTLE_MS);
+	if (arrival->kind == ARRIVED_PORT_LOSS) {
 		close_port(port);
 		/* A watch looks whether the card is still there before it says. */
 		if (!dm->callback)

@@ -155,7 +155,7 @@ static void redirect(struct request *request, const struct message *answer)
 		finish(request, IBDM_BAD_REDIRECT, NULL);
 		return;
 	}
-	request->peer->response_ms = info.response_ms;
+	request->peer->response_ms = MAX(request->peer->response_ms, info.response_ms);
 	if (info.redirect.lid)
 		request->peer->address = info.redirect;
 	else
@@ -197,8 +197,14 @@ void requests_receive(struct port *port, uint16_t lid,
 			break;
 	if (!request)
 		return;
-	if (message->class == UMAD_CLASS_SUBN_ADM)
+	if (message->class == UMAD_CLASS_SUBN_ADM) {
+		/* So Linux answers in place of a manager that has stopped. */
+		if (message->status == UMAD_STATUS_ATTR_NOT_SUPPORTED) {
+			finish(request, IBDM_NO_ANSWER, NULL);
+			return;
+		}
 		port->sa_heard_ms = transport_now_ms();
+	}
 	if (message->status & UMAD_STATUS_BUSY)
 		pause_for_busy(request);
 	else if (is_resolving(request))

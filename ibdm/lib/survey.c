@@ -46,6 +46,7 @@ static void drop_targets(struct port *port, bool listed_too)
 void survey_forget(struct port *port)
 {
 	drop_targets(port, true);
+	port->relist_ms = NEVER;
 }
 
 void survey_cancel(struct port *port)
@@ -58,7 +59,6 @@ void survey_cancel(struct port *port)
 	LIST_FOREACH(target, &port->targets, entry)
 		request_cancel(&target->request);
 	port->surveying = false;
-	port->relist_ms = NEVER;
 }
 
 static void note_failure(struct port *port, enum ibdm_error error)

@@ -19,7 +19,7 @@
 #include "own_qp.h"
 
 enum {
-	KEYED_QPS = 16, /* for each link; the oldest makes way */
+	KEYED_QPS = MAX_WINDOW, /* for each link; the oldest makes way */
 	KERNEL_UEVENTS = 1,
 	LONGEST_WAIT_MS = 3600000,
 };

@@ -10,6 +10,8 @@
 
 #define NEVER UINT64_MAX
 
+enum { MAX_WINDOW = 256 };
+
 struct transport;
 struct link; /* an open local port */
 
