@@ -41,9 +41,9 @@ install: all
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libibdm.so"
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/ibdm.h
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" ibdm.1
-	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
-		-e 's|@VERSION@|$(VERSION)|' libibdm.pc.in | \
-		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/libibdm.pc"
+	install -D -m 644 libibdm.pc.in "$(DESTDIR)$(LIBDIR)/pkgconfig/libibdm.pc"
+	sed -i -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+		-e 's|@VERSION@|$(VERSION)|' "$(DESTDIR)$(LIBDIR)/pkgconfig/libibdm.pc"
 
 clean:
 	rm -f $(O)/ibdm $(O)/libibdm.so.* $(LIB_OBJECTS) $(CLI_OBJECTS)
