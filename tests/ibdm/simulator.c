@@ -123,7 +123,8 @@ static void configure_world(const char *assignments)
 #define W(member) KEY(World, member)
     static const Key keys[] = {
         W(sm_lid), W(sa_lid), W(sm_silent), W(sm_busy), W(sm_refuses), W(sm_ignores),
-        W(sm_filters), W(sm_forgets), W(damage), W(seed), W(failing_allocation), { 0 },
+        W(sm_filters), W(sm_forgets), W(damage), W(seed), W(failing_allocation),
+        W(sm_stopped), { 0 },
     };
 
     assign(&world, keys, assignments);

@@ -36,6 +36,7 @@ typedef struct World {
     uint32_t sm_lid, sa_lid; /* the first redirects to the second */
     uint32_t sm_silent, sm_busy, sm_refuses, sm_ignores; /* the last two: attributes */
     uint32_t sm_filters, sm_forgets;
+    uint32_t sm_stopped; /* its host's kernel answers instead */
     uint32_t damage; /* in a thousand datagrams */
     uint32_t seed, failing_allocation;
 } World;

@@ -44,6 +44,7 @@ unit 0x0002c90400000100 "end 1", 1 path: no answer
     ("local 0 state=0", (), 3, "port-down", "sim_0 port 1: the port is down; check its cable"),
     ("local 0 state=0; local 1 state=1", (), 3, "no-manager", "start one, such as opensm"),
     ("local 0; world sm_silent=1", (), 3, "sa-silent", "start one, such as opensm"),
+    ("local 0; world sm_stopped=1", (), 3, "sa-silent", "start one, such as opensm"),
     ("local 0 state=0; local 1 open_error=23", (), 3, "no-permission", "run as root"),
     ("local 0 open_error=22", (), 3, "no-umad", "modprobe ib_umad"),
 ])

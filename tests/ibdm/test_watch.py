@@ -38,6 +38,12 @@ def test_a_capability_notice_may_come_before_the_table_shows_it():
     assert events[1:] == [added(0), removed(0)]
 
 
+def test_a_port_event_does_not_end_the_wait_for_the_table():
+    _, events = watch("local 0; end 0 dm=0; at 40050 local 0 event=1; at 43000 end 0 dm=1",
+                      "end 0 dm=1; notice 144 0; end 0 dm=0")
+    assert events[1] == added(0)
+
+
 def test_a_port_that_comes_straight_back_is_probed_again():
     _, events = watch("local 0; end 0", "end 0 version=2; notice 65 0; notice 64 0", "notice 64 0")
     assert events[1:] == [["changed controller 0/1"], []]
@@ -143,6 +149,13 @@ def test_a_watch_says_when_it_gets_no_notices_and_keeps_trying(fault):
     _, events = watch(f"local 0; end 0; {fault}{INFORM_INFO}", f"{fault}0",
                       "end 0 up=0; notice 65 0")
     assert events == [[f"added {PORT} no-notices", *added(0)], [f"changed {PORT}"], removed(0)]
+
+
+def test_a_port_is_opened_as_soon_as_its_module_is_loaded():
+    """Another card's arrival stands in for the module's event."""
+    run = ibdm("local 0 open_error=22; end 0; at 20000 local 0 open_error=0; at 20000 local 2;"
+               "at 20500 stop", "watch", "--json", "-C", "sim_0")
+    assert list(map(headline, run.lines)) == [f"added {PORT} no-umad", f"changed {PORT}", *added(0)]
 
 
 def test_a_watch_without_permission_ends():
