@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Count what hermon and mlx4 cost the host, and print both in one table."""
+"""Count what hermon and mlx4 cost the host, and print both in one table; then time ibdm."""
 
 import argparse
 import sys
@@ -8,10 +8,10 @@ from functools import partial
 
 from lab import Config, Guest, LabError
 
-from . import datapath, load, scale, table
+from . import datapath, discovery, load, scale, table
 
 DRIVERS = ("mlx4", "hermon")
-ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS]
+ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS, *discovery.ROWS]
 
 
 def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
@@ -52,10 +52,13 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     rows = [row for row in ROWS if row.startswith(tuple(args.rows or [""]))]
     try:
-        # Counts do not depend on the host's load, so the two guests can run at once.
-        with ThreadPoolExecutor() as pool:
-            results = pool.map(partial(measure, rows=rows, rounds=args.rounds), DRIVERS)
-            print(table.render(*results))
+        if counted := [row for row in rows if row not in discovery.ROWS]:
+            # Counts do not depend on the host's load, so the two guests can run at once.
+            with ThreadPoolExecutor() as pool:
+                results = pool.map(partial(measure, rows=counted, rounds=args.rounds), DRIVERS)
+                print(table.render(*results), end="\n\n", flush=True)
+        if timed := [row for row in rows if row in discovery.ROWS]:
+            print(discovery.render(discovery.measure(timed, args.rounds)))
     except LabError as error:
         sys.exit(f"{parser.prog}: {error}")
 

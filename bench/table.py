@@ -52,13 +52,17 @@ def row(mlx4: Figure, hermon: Figure) -> list[str]:
             wanted, "; ".join(notes)]
 
 
+def align(rows: list[list[str]], sides: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(f"{cell:{side}{width}}" for cell, side, width
+                      in zip(cells, sides, widths)).rstrip() for cells in rows]
+
+
 def render(mlx4: list[Figure], hermon: list[Figure]) -> str:
     pairs = list(zip(mlx4, hermon, strict=True))
     rows = [["", "mlx4", "hermon", "ratio", "mlx4 r/w", "hermon r/w", "target", ""],
             *(row(*pair) for pair in pairs)]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = ["  ".join(f"{cell:{side}{width}}" for cell, side, width
-                       in zip(cells, "<>>>>><<", widths)).rstrip() for cells in rows]
+    lines = align(rows, "<>>>>><<")
     verdicts = [met for wanted, met in (target(*pair) for pair in pairs) if wanted]
     unsteady = sum(not figure.repeats for figure in mlx4 + hermon)
     return "\n".join([*lines, "", "r/w: reads and writes of the card's registers, per operation",
