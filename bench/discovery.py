@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from statistics import median
 
-from lab import Config, Guest, LabError
+from lab import Config, Guest, LabError, build
 from lab.ends import synthetic_ends
 
 from .table import align
@@ -22,6 +22,8 @@ IBSRPDM = "ibsrpdm -c"
 @dataclass(frozen=True)
 class Result:
     ends: int
+    targets: int
+    found_unaided: int  # by ibsrpdm without quiet-timeouts.so
     ibsrpdm_seconds: float
     ibdm_seconds: float
     heap_bytes: int
@@ -41,14 +43,17 @@ def measure_fabric(guest: Guest, ends: int, rounds: int) -> Result:
     silent = range(SILENT_ONE_IN - 1, ends, SILENT_ONE_IN)
     with synthetic_ends(guest, [f"end 0-{ends - 1} delay=1",
                                 *(f"end {end} silent=1" for end in silent)]):
-        guest.run("ibdm --version; ibsrpdm -h", check=False)  # both start from the page cache
-        theirs, expected = timed(guest, IBSRPDM)
+        # These two runs also bring both programs into the page cache.
+        heap_bytes = peak_heap_bytes(guest)
+        unaided = guest.run(IBSRPDM, check=False, timeout=3600).stdout.splitlines()
+        theirs, expected = timed(
+            guest, f"env LD_PRELOAD={build.program('quiet-timeouts.so')} {IBSRPDM}")
         ours, lines = zip(*(timed(guest, IBDM) for _ in range(rounds)))
         counts = [len(each) for each in (expected, *lines)]
         if counts[0] != ends - len(silent) or any(each != expected for each in lines):
             raise LabError(f"of {ends - len(silent)} targets, ibsrpdm and then each round of ibdm "
                            f"found {counts}, or not the same ones")
-        return Result(ends, theirs, median(ours), peak_heap_bytes(guest))
+        return Result(ends, len(expected), len(unaided), theirs, median(ours), heap_bytes)
 
 
 def verdict(subject: str, value: float, target: float) -> list[str]:
@@ -62,6 +67,8 @@ def render(results: list[Result]) -> str:
         rows += [[f"{each.ends:,} end ports: seconds", f"{each.ibsrpdm_seconds:.2f}",
                   f"{each.ibdm_seconds:.2f}", f"{ratio:.3f}",
                   *verdict("ratio", ratio, RATIO_TARGETS[each.ends])],
+                 [f"{each.ends:,} end ports: targets found unaided", f"{each.found_unaided:,}",
+                  f"{each.targets:,}", "", "", ""],
                  [f"{each.ends:,} end ports: peak heap, bytes each", "",
                   f"{each.heap_bytes / each.ends:,.0f}", "", "", ""]]
     if len(results) > 1:

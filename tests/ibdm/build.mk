@@ -23,3 +23,7 @@ $(IBDM_TESTERS): LIBS := $(SANITIZE) -Wl,--wrap=calloc
 build/bin/ibdm-simulated: $(call ibdm_sanitized,ibdm/cli/main.c)
 build/bin/ibdm-caller: $(call ibdm_sanitized,tests/ibdm/caller.c)
 build/bin/ibdm-fuzz: $(call ibdm_sanitized,tests/ibdm/fuzz.c)
+
+build/obj/bench/preload/%: CFLAGS += -fPIC
+build/bin/quiet-timeouts.so: $(call objects,bench/preload/quiet-timeouts.c)
+build/bin/quiet-timeouts.so: LIBS := -shared
