@@ -9,10 +9,10 @@
 
 enum { GUID_DIGITS = 16, GID_DIGITS = 32, LONGEST_TEXT = 64 };
 
-/* Two, four, eight or sixteen groups, which may lack their leading zeros. */
+/* Digits in groups of equal width.  A GUID's may lack their leading zeros. */
 static bool join_groups(const char *text, size_t total, char digits[GID_DIGITS + 1])
 {
-	static const char separators[] = ":-. ";
+	static const char separators[] = ":- ";
 	size_t groups = 1, width;
 
 	for (const char *at = text; *at; at++)
@@ -31,7 +31,7 @@ static bool join_groups(const char *text, size_t total, char digits[GID_DIGITS +
 		if (!length || length > width || !strchr(separators, text[length]))
 			return false;
 		/* Else a GUID with a digit too many would pass for a GID. */
-		if (total == GID_DIGITS && groups == 1 && length != width)
+		if (total == GID_DIGITS && length != width)
 			return false;
 		memcpy(digits + group * width - length, text, length);
 		text += length + 1;

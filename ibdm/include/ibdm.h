@@ -45,7 +45,7 @@ enum ibdm_error {
 	IBDM_SA_REFUSED = 26,
 	IBDM_NO_NOTICES = 27,	/* a watch sees changes only when it rescans */
 
-	/* Of a unit or a controller */
+	/* Of a unit or a controller, which may also have one of the above */
 	IBDM_NO_ANSWER = 40,
 	IBDM_BUSY = 41,
 	IBDM_REFUSED = 42,

@@ -104,9 +104,9 @@ void port_surveyed(struct port *port, enum ibdm_error error)
 		advance(&port->restart_ms, FIRST_RETRY_MS << port->failures);
 		port->failures = MIN(port->failures + 1, RETRY_DOUBLINGS);
 	} else {
-		plan_rescan(port->dm, &port->restart_ms);
 		port->failures = 0;
 	}
+	plan_rescan(port->dm, &port->restart_ms);
 	announce(port);
 	plan_gathering(port->dm);
 }

@@ -70,7 +70,7 @@ void transport_set_alarm(struct transport *transport, uint64_t at_ms);
 
 enum ibdm_error link_open(struct transport *transport,
 			  const struct port_facts *facts, void *owner,
-			  struct link **link);
+			  struct link **opened);
 void link_close(struct link *link);
 /* Asks for ARRIVED_PORT_EVENT. */
 enum ibdm_error link_follow(struct link *link);

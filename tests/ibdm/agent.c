@@ -226,9 +226,12 @@ static unsigned serve(const End *end, unsigned attribute, uint32_t modifier,
     }
 }
 
-static bool use_up(uint32_t *count)
+bool use_up(uint32_t *count)
 {
-    return *count && (*count)--;
+    bool any = *count;
+
+    *count -= any;
+    return any;
 }
 
 static void falsify(Reply *reply)

@@ -75,6 +75,9 @@ void assign(void *object, const Key *keys, const char *assignments);
 /* False if the line is not about ends. */
 bool configure_ends(const char *line);
 
+/* Takes one from the count, if there is one. */
+bool use_up(uint32_t *count);
+
 uint64_t end_node_guid(const End *end);
 uint64_t end_port_guid(const End *end);
 /* Returns the number of replies. */

@@ -145,7 +145,7 @@ void manager_answer(Local *local, uint16_t lid, uint32_t from_qp, const uint8_t 
     memcpy(mad, request, IB_MAD_BYTES);
     if (world.sm_stopped) {
         status = IB_MAD_UNSUPPORTED;
-    } else if (world.sm_busy && world.sm_busy--) {
+    } else if (use_up(&world.sm_busy)) {
         status = STATUS_BUSY;
     } else if (world.sa_lid && lid != world.sa_lid) {
         status = STATUS_REDIRECT;

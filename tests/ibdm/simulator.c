@@ -295,15 +295,15 @@ struct arrival transport_wait(struct transport *transport, uint64_t until_ms)
 }
 
 enum ibdm_error link_open(struct transport *transport, const struct port_facts *facts,
-                          void *owner, struct link **link)
+                          void *owner, struct link **opened)
 {
     Local *local = &locals[facts->gid[15] - 1];
 
     if (local->open_error) {
         return local->open_error;
     }
-    *link = local->link = real_calloc(1, sizeof(**link));
-    **link = (struct link){ .local = local, .owner = owner };
+    *opened = local->link = real_calloc(1, sizeof(**opened));
+    **opened = (struct link){ .local = local, .owner = owner };
     return IBDM_OK;
 }
 

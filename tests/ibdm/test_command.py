@@ -83,7 +83,8 @@ def test_a_controllers_guid_picks_it_alone_and_others_failures_do_not_count():
 
 @pytest.mark.parametrize("arguments, message", [
     *(([text], "is neither a GUID") for text in (
-        "", "0x", "wach", "0x10002c90400000100", "1:2:3", "1::2::3", "1:2:3:", "1" * 200)),
+        "", "0x", "wach", "0x10002c90400000100", "1:2:3", "1::2::3", "1:2:3:", "1" * 200,
+        "0002:c904:0000:01000", "10.0.0.1")),
     (["\x1b[2J"], r'"\x1b[2J" is neither'), (["-P", "255"], "from 1 to 254"),
     (["-P", "4294967297"], "from 1 to 254"), (["-P", "-1"], "from 1 to 254"),
     (["-C", "x" * 20], "1 to 19"), (["-t", "0"], "from 1 to 3600000 ms"),

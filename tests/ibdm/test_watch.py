@@ -151,6 +151,11 @@ def test_a_watch_says_when_it_gets_no_notices_and_keeps_trying(fault):
     assert events == [[f"added {PORT} no-notices", *added(0)], [f"changed {PORT}"], removed(0)]
 
 
+def test_a_watch_with_no_notices_rescans_as_often_as_it_is_told():
+    run, _ = watch("local 0 deaf=1; end 0", arguments=("--rescan", "2"), pause_ms=100000)
+    assert 45 < len(run.asked(CLASS_INFO)) < 55
+
+
 def test_a_port_is_opened_as_soon_as_its_module_is_loaded():
     """Another card's arrival stands in for the module's event."""
     run = ibdm("local 0 open_error=22; end 0; at 20000 local 0 open_error=0; at 20000 local 2;"
