@@ -12,7 +12,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "packet.h"
 #include "util.h"
 
 enum {
@@ -79,11 +78,16 @@ static void send_signal(CxCable *cable, CxSignal signal)
     cx_cable_send(cable, frame);
 }
 
+bool cx_cable_is_connected(const CxCable *cable)
+{
+    return cable->peer || cable->socket >= 0;
+}
+
 /* Silence comes first, so the far end sees even the shortest interruption. */
 static void announce(CxCable *cable)
 {
     cx_frames_clear(&cable->out);
-    if (cable->peer || cable->socket >= 0) {
+    if (cx_cable_is_connected(cable)) {
         send_signal(cable, (CxSignal){ 0 });
         send_signal(cable, cable->signal);
     }
@@ -153,7 +157,7 @@ void cx_cable_join(CxCable *a, CxCable *b)
 static void socket_readable(void *context)
 {
     /* One byte too many, so that a longer message is seen to be too long. */
-    uint8_t message[1 + IB_MAX_FRAME + 1];
+    uint8_t message[1 + CX_CABLE_MAX_FRAME + 1];
     CxCable *cable = context;
 
     for (unsigned i = 0; i < BURST_FRAMES && !cable->paused; i++) {

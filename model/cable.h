@@ -11,12 +11,16 @@
 
 #include "host.h"
 
+enum { CX_CABLE_MAX_FRAME = 10240 };
+
 typedef struct CxCable CxCable;
 
 typedef struct CxFrame {
     struct CxFrame *next;
     size_t bytes;
     bool is_signal;
+    bool mirrored;   /* it loops back only for those who watch what is sent */
+    uint8_t counter; /* of the QP that sent it, while it loops back */
     uint8_t data[];
 } CxFrame;
 
@@ -30,6 +34,7 @@ typedef struct CxFrameQueue {
 typedef struct CxSignal {
     uint8_t widths, speeds, extended_speeds, vendor_speeds;
     uint8_t mtu_cap, vl_cap;
+    uint8_t ethernet_speeds; /* ETH_SPEED_ bits */
 } CxSignal;
 
 typedef struct CxCableOps {
@@ -64,6 +69,7 @@ bool cx_cable_dial(CxCable *cable, const char *path);
 /* Takes one caller at a time, and the next after that one has hung up. */
 bool cx_cable_listen(CxCable *cable, const char *path);
 void cx_cable_remove(CxCable *cable);
+bool cx_cable_is_connected(const CxCable *cable);
 
 /* Frames that still wait belong to the old link, and are dropped. */
 void cx_cable_set_signal(CxCable *cable, CxSignal signal);

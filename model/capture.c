@@ -32,6 +32,8 @@ enum {
     ERF_RECORD_BYTES = CX_BE16(10),
     ERF_WIRE_BYTES = CX_BE16(14),
     ERF_HEADER_BYTES = 16,
+    ERF_ETHERNET_PAD_BYTES = 2,
+    ERF_TYPE_ETHERNET = 2,
     ERF_TYPE_INFINIBAND = 21,
 };
 
@@ -54,9 +56,12 @@ FILE *cx_capture_open(const char *path)
     return file;
 }
 
-bool cx_capture_write(FILE *file, bool sent, const uint8_t *frame, size_t bytes)
+bool cx_capture_write(FILE *file, bool ethernet, bool sent,
+                      const uint8_t *frame, size_t bytes)
 {
-    uint8_t record[RECORD_HEADER_BYTES + ERF_HEADER_BYTES] = { 0 };
+    uint8_t record[RECORD_HEADER_BYTES + ERF_HEADER_BYTES +
+                   ERF_ETHERNET_PAD_BYTES] = { 0 };
+    size_t header = ERF_HEADER_BYTES + (ethernet ? ERF_ETHERNET_PAD_BYTES : 0);
     uint8_t *erf = record + RECORD_HEADER_BYTES;
     struct timespec now;
     uint64_t fraction;
@@ -65,15 +70,15 @@ bool cx_capture_write(FILE *file, bool sent, const uint8_t *frame, size_t bytes)
     fraction = ((uint64_t)now.tv_nsec << 32) / CX_SECOND;
     cx_put(record, RECORD_SECONDS, (uint64_t)now.tv_sec);
     cx_put(record, RECORD_MICROSECONDS, (uint64_t)now.tv_nsec / CX_US);
-    cx_put(record, RECORD_STORED_BYTES, ERF_HEADER_BYTES + bytes);
-    cx_put(record, RECORD_ORIGINAL_BYTES, ERF_HEADER_BYTES + bytes);
+    cx_put(record, RECORD_STORED_BYTES, header + bytes);
+    cx_put(record, RECORD_ORIGINAL_BYTES, header + bytes);
     cx_put(erf, ERF_TIME,
            __builtin_bswap64((uint64_t)now.tv_sec << 32 | fraction));
-    cx_put(erf, ERF_TYPE, ERF_TYPE_INFINIBAND);
+    cx_put(erf, ERF_TYPE, ethernet ? ERF_TYPE_ETHERNET : ERF_TYPE_INFINIBAND);
     cx_put(erf, ERF_VARYING_LENGTH, 1);
     cx_put(erf, ERF_INTERFACE, sent);
-    cx_put(erf, ERF_RECORD_BYTES, ERF_HEADER_BYTES + bytes);
+    cx_put(erf, ERF_RECORD_BYTES, header + bytes);
     cx_put(erf, ERF_WIRE_BYTES, bytes);
-    return fwrite(record, sizeof(record), 1, file) &&
-           fwrite(frame, bytes, 1, file) && !fflush(file);
+    return fwrite(record, RECORD_HEADER_BYTES + header, 1, file) &&
+           fwrite(frame, 1, bytes, file) == bytes && !fflush(file);
 }

@@ -10,7 +10,7 @@
 /* NULL on failure, with errno set.  End the capture with fclose(). */
 FILE *cx_capture_open(const char *path);
 /* False on failure, with errno set.  The file is readable after each call. */
-bool cx_capture_write(FILE *file, bool sent, const uint8_t *frame,
-                      size_t bytes);
+bool cx_capture_write(FILE *file, bool ethernet, bool sent,
+                      const uint8_t *frame, size_t bytes);
 
 #endif

@@ -72,6 +72,12 @@ typedef struct CxComponent {
     X(eq_faults)                                                               \
     X(port)                                                                    \
     X(port_cmd)                                                                \
+    X(port_type)                                                               \
+    X(eth_cmd)                                                                 \
+    X(eth_qos)                                                                 \
+    X(eth_link)                                                                \
+    X(eth_stats)                                                               \
+    X(eth_control)                                                             \
     X(mad_ifc)                                                                 \
     X(mcg)                                                                     \
     X(flow)                                                                    \
@@ -79,6 +85,7 @@ typedef struct CxComponent {
     X(cq)                                                                      \
     X(srq)                                                                     \
     X(qp)                                                                      \
+    X(qp_update)                                                               \
     X(cq_faults)                                                               \
     X(queue_faults)
 
@@ -145,5 +152,8 @@ struct CxCard {
 
 /* The 48-bit clock that stamps completions and that BAR0 shows. */
 uint64_t cx_core_clock(const CxCard *card);
+
+/* RoCE v2's, as CONFIG_DEV set it; 0 until then. */
+uint16_t cx_roce_udp_port(const CxCard *card);
 
 #endif

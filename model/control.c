@@ -28,6 +28,7 @@ static const Setting settings[] = {
 /* Settings are numbered first, then the components' own properties. */
 typedef struct CxControl {
     CxTable texts; /* each property as last set, by number */
+    char *printed; /* the last that was read, of those that are not set */
 } CxControl;
 
 bool cx_fail(CxError *error, const char *format, ...)
@@ -137,13 +138,33 @@ static char *trimmed_copy(const char *text)
     return memcpy(cx_alloc(length + 1), text, length);
 }
 
+static const char *print(const CxCard *card, const CxProperty *property)
+{
+    size_t bytes;
+    FILE *out;
+
+    free(card->control->printed);
+    out = open_memstream(&card->control->printed, &bytes);
+    if (!out) {
+        abort();
+    }
+    property->print(card, out);
+    fclose(out);
+    return card->control->printed;
+}
+
 const char *cx_property_get(const CxCard *card, const char *name)
 {
+    const CxProperty *property;
     const char *text;
     uint32_t number;
 
     if (!find_property(name, &number)) {
         return NULL;
+    }
+    property = component_property(number);
+    if (property && property->print) {
+        return print(card, property);
     }
     text = cx_table_get(&card->control->texts, number);
     return text ? text : "";
@@ -152,10 +173,13 @@ const char *cx_property_get(const CxCard *card, const char *name)
 static bool apply(CxCard *card, uint32_t number, const char *text,
                   CxError *error)
 {
+    const CxProperty *property = component_property(number);
     const Setting *setting;
 
-    if (number >= CX_ARRAY_SIZE(settings)) {
-        return component_property(number)->set(card, text, error);
+    if (property) {
+        return property->set
+                   ? property->set(card, text, error)
+                   : cx_fail(error, "%s can only be read", property->name);
     }
     setting = &settings[number];
     return cx_parse_number(text, setting->name, setting->least, setting->most,
@@ -249,5 +273,6 @@ void cx_control_destroy(CxCard *card)
         free(text);
     }
     cx_table_clear(&card->control->texts);
+    free(card->control->printed);
     free(card->control);
 }

@@ -13,6 +13,9 @@
  */
 #define CX_SETTINGS(X)                                                         \
     X(mgid_collide, "mgid-collide", 0, 0, 1)                                   \
+    X(ports, "ports", 2, 1, 2)                                                 \
+    X(dpdp, "dpdp", 1, 0, 1)                                                   \
+    X(roce, "roce", 1, 0, 1)                                                   \
     X(serial, "serial", 1, 0, 0xffff)                                          \
     X(seed, "seed", 1, 0, UINT64_MAX)                                          \
     X(prompt, "prompt", 0, 0, 1)                                               \
@@ -39,6 +42,8 @@ typedef struct CxSettings {
 typedef struct CxProperty {
     const char *name;
     bool (*set)(CxCard *card, const char *value, CxError *error);
+    /* In place of set(), for one that can only be read. */
+    void (*print)(const CxCard *card, FILE *out);
 } CxProperty;
 
 enum { CX_FAULT_BYTES = 512 }; /* a fault's line is shorter than this */

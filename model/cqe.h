@@ -9,13 +9,18 @@ enum {
     CQE_BYTES = 32,
 
     CQE_LINK_FLAGS = CX_FIELD(0x00, 31, 24), /* VLAN and tunnel: Ethernet's */
+    CQE_HAS_SERVICE_TAG = CX_FLAG(0x00, 30),
+    CQE_HAS_TAG = CX_FLAG(0x00, 29),
     CQE_QPN = CX_FIELD(0x00, 23, 0),
     CQE_IMMEDIATE = CX_BE32(0x04), /* or a key, or QP1's P_Key index */
+    CQE_HASH = CX_BE32(0x04),
     CQE_HAS_GRH = CX_FLAG(0x08, 31),
     CQE_PATH_BITS = CX_FIELD(0x08, 30, 24),
     CQE_SOURCE_QPN = CX_FIELD(0x08, 23, 0), /* under XRC, the SRQ */
     CQE_SL = CX_FIELD(0x0c, 31, 28),
     CQE_SLID = CX_FIELD(0x0c, 15, 0),
+    CQE_TAG = CX_BE16(0x0c),
+    CQE_SOURCE_MAC = CX_FIELD(0x0c, 47, 0),
     CQE_TIME_HIGH = CX_BE32(0x0c),
     CQE_IP_STATUS = CX_BE32(0x10),
     CQE_IP_OK = CX_FLAG(0x10, 28),
@@ -25,6 +30,7 @@ enum {
     CQE_IPV6 = CX_FLAG(0x10, 24),
     CQE_IPV4_FRAGMENT = CX_FLAG(0x10, 23),
     CQE_IPV4 = CX_FLAG(0x10, 22),
+    CQE_BAD_FCS = CX_FLAG(0x10, 4),
     CQE_L4_OK = CX_FLAG(0x10, 2),
     CQE_BYTE_COUNT = CX_BE32(0x14),
     CQE_WQE_INDEX = CX_BE16(0x18),

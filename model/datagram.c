@@ -5,10 +5,7 @@
 #include "offload.h"
 #include "qp.h"
 
-enum {
-    MAD_BYTES = 256,
-    MAX_LSO_BYTES = 1 << 17, /* as QUERY_DEV_CAP reports */
-};
+enum { MAD_BYTES = 256 };
 
 /* D33.  An application can name another PD's or another port's address. */
 static CxSyndrome check_vector(CxQp *qp, const uint8_t *raw)
@@ -29,45 +26,18 @@ static CxSyndrome check_vector(CxQp *qp, const uint8_t *raw)
     return SYNDROME_NONE;
 }
 
-static uint32_t header_bytes(const CxSendWqe *wqe)
-{
-    return wqe->opcode == WQE_LSO ? cx_get(wqe->raw, LSO_HEADER_BYTES) : 0;
-}
-
-/* The most gathered bytes in one packet. */
-static uint64_t segment_bytes(const CxSendWqe *wqe)
-{
-    return wqe->opcode == WQE_LSO ? cx_get(wqe->raw, LSO_MSS) : wqe->sgl.bytes;
-}
-
 CxSyndrome cx_datagram_check(CxQp *qp, const CxSendWqe *wqe)
 {
     uint32_t mtu =
         cx_min(cx_qp_mtu(qp), ib_mtu_bytes(cx_port_mtu_cap(cx_qp_port(qp))));
+    CxSyndrome syndrome = cx_segments_check(wqe, FRAMING_IPOIB, mtu);
 
-    if (wqe->opcode == WQE_LSO &&
-        (!segment_bytes(wqe) ||
-         !cx_offload_can_segment(wqe->raw + LSO_HEADER, header_bytes(wqe)))) {
-        return SYNDROME_LOCAL_OPERATION;
-    }
-    if (wqe->sgl.bytes > MAX_LSO_BYTES ||
-        header_bytes(wqe) + cx_min(segment_bytes(wqe), wqe->sgl.bytes) > mtu) {
-        return SYNDROME_LOCAL_LENGTH;
-    }
-    return check_vector(qp, wqe->raw);
+    return syndrome ? syndrome : check_vector(qp, wqe->raw);
 }
 
-uint32_t cx_datagram_packets(const CxSendWqe *wqe)
+/* False if the packet cannot be sent, which its completion does not show. */
+static bool address(CxQp *qp, const uint8_t *raw, IbPacket *packet)
 {
-    return wqe->opcode == WQE_LSO
-               ? cx_packet_count(wqe->sgl.bytes, segment_bytes(wqe))
-               : 1;
-}
-
-static void address(CxQp *qp, const uint8_t *raw, IbPacket *packet)
-{
-    cx_path_route(cx_qp_port(qp), raw + DATAGRAM_VECTOR, packet);
-    packet->lrh.sl = cx_get(raw, DATAGRAM_SL);
     packet->bth.migrated = true;
     packet->bth.pkey = cx_qp_pkey(qp);
     packet->bth.dest_qp = cx_get(raw, DATAGRAM_QPN);
@@ -75,51 +45,37 @@ static void address(CxQp *qp, const uint8_t *raw, IbPacket *packet)
     packet->deth.qkey = cx_get(raw, DATAGRAM_USE_OWN_QKEY)
                             ? cx_qpc(qp, QPC_QKEY)
                             : cx_get(raw, DATAGRAM_QKEY);
-}
-
-static void offload(CxQp *qp, const CxSendWqe *wqe, uint32_t number,
-                    uint8_t *payload, size_t bytes)
-{
-    if (wqe->opcode == WQE_LSO) {
-        cx_offload_segment(payload, bytes, number,
-                           number * cx_get(wqe->raw, LSO_MSS),
-                           number == wqe->packets - 1);
-    } else if (qp->card->hca.ipoib_checksum) {
-        cx_offload_checksums(payload, bytes, cx_get(wqe->raw, CTRL_IP_CHECKSUM),
-                             cx_get(wqe->raw, CTRL_L4_CHECKSUM));
+    if (cx_path_is_ethernet(qp->context + QPC_PRIMARY_PATH)) {
+        return cx_roce_route_datagram(qp, raw, packet);
     }
+    cx_path_route(cx_qp_port(qp), raw + DATAGRAM_VECTOR, packet);
+    packet->lrh.sl = cx_get(raw, DATAGRAM_SL);
+    return true;
 }
 
 CxSyndrome cx_datagram_send(CxQp *qp, const CxSendWqe *wqe, uint32_t number)
 {
-    uint64_t offset = number * segment_bytes(wqe);
-    size_t bytes = cx_min(wqe->sgl.bytes - offset, segment_bytes(wqe));
     uint8_t payload[IB_MAX_PAYLOAD];
+    size_t bytes;
+    CxSyndrome syndrome =
+        cx_segments_gather(qp, wqe, FRAMING_IPOIB, number, payload, &bytes);
     IbPacket packet = {
         .bth.opcode = IB_SERVICE_UD,
         .bth.solicited = cx_get(wqe->raw, CTRL_SOLICITED),
         .bth.psn = cx_psn_add(wqe->first_psn, number),
         .immediate = cx_get(wqe->raw, CTRL_IMMEDIATE),
         .payload = payload,
-        .payload_bytes = header_bytes(wqe) + bytes,
+        .payload_bytes = bytes,
     };
-    CxSyndrome syndrome = cx_sgl_gather(qp->card, &qp->user, &wqe->sgl, offset,
-                                        payload + header_bytes(wqe), bytes);
     bool loopback = cx_get(wqe->raw, DATAGRAM_LOOPBACK) ||
                     cx_get(wqe->raw, CTRL_LOOPBACK);
 
-    if (syndrome) {
-        return syndrome;
-    }
-    if (wqe->opcode == WQE_LSO) {
-        memcpy(payload, wqe->raw + LSO_HEADER, header_bytes(wqe));
-    }
-    offload(qp, wqe, number, payload, packet.payload_bytes);
     packet.bth.opcode |= wqe->opcode == WQE_SEND_IMMEDIATE ? IB_OP_SEND_ONLY_IMM
                                                            : IB_OP_SEND_ONLY;
-    address(qp, wqe->raw, &packet);
-    cx_qp_transmit(qp, &packet, loopback ? CX_PORT_SEND_LOOPBACK : 0);
-    return SYNDROME_NONE;
+    if (!syndrome && address(qp, wqe->raw, &packet)) {
+        cx_qp_transmit(qp, &packet, loopback ? CX_PORT_SEND_LOOPBACK : 0);
+    }
+    return syndrome;
 }
 
 static bool admits(CxQp *qp, const IbPacket *packet)
@@ -135,17 +91,19 @@ static bool admits(CxQp *qp, const IbPacket *packet)
            (special == NOT_SPECIAL ? cx_qp_mtu(qp) : MAD_BYTES);
 }
 
-/* D34: the room for a GRH is spent whether or not one came. */
+/* D34, D47: the room for a GRH is spent, and ends with what came of one. */
 static CxSyndrome scatter(CxQp *qp, const IbPacket *packet)
 {
     uint8_t message[IB_GRH_BYTES + IB_MAX_PAYLOAD];
     size_t bytes = IB_GRH_BYTES + packet->payload_bytes;
+    size_t unused = !packet->has_grh    ? IB_GRH_BYTES
+                    : packet->roce.ipv4 ? IB_GRH_BYTES - IPV4_BYTES
+                                        : 0;
     CxSyndrome syndrome;
 
+    cx_junk(qp->card, message, unused);
     if (packet->has_grh) {
-        memcpy(message, packet->raw_grh, IB_GRH_BYTES);
-    } else {
-        cx_junk(qp->card, message, IB_GRH_BYTES);
+        memcpy(message + unused, packet->raw_grh, IB_GRH_BYTES - unused);
     }
     memcpy(message + IB_GRH_BYTES, packet->payload, packet->payload_bytes);
     syndrome = cx_rq_scatter(qp, 0, message, bytes, true);
@@ -157,20 +115,27 @@ static void complete(CxQp *qp, const IbPacket *packet)
     const CxPort *port = cx_qp_port(qp);
     uint8_t cqe[CQE_BYTES];
 
-    cx_rq_cqe_init(qp, cqe, packet, IB_GRH_BYTES + packet->payload_bytes);
+    cx_rq_cqe_init(qp, cqe, IB_GRH_BYTES + packet->payload_bytes);
+    cx_cqe_put_operation(cqe, packet);
     cx_put(cqe, CQE_HAS_GRH, packet->has_grh);
     cx_put(cqe, CQE_PATH_BITS, cx_port_path_bits(port, packet->lrh.dlid));
     cx_put(cqe, CQE_SOURCE_QPN, packet->deth.src_qp);
-    cx_put(cqe, CQE_SL, packet->lrh.sl);
-    cx_put(cqe, CQE_SLID, packet->lrh.slid);
+    if (packet->roce.version) {
+        cx_cqe_put_tag(cqe, &packet->roce.header);
+        cx_put(cqe, CQE_SOURCE_MAC, packet->roce.header.source);
+    } else {
+        cx_put(cqe, CQE_SL, packet->lrh.sl);
+        cx_put(cqe, CQE_SLID, packet->lrh.slid);
+    }
 
     if (cx_qp_special(qp) == SPECIAL_QP1) { /* D38 */
         cx_put(cqe, CQE_OPCODE, CQE_OP_SEND_IMMEDIATE);
         cx_put(cqe, CQE_IMMEDIATE, cx_port_match_pkey(port, packet->bth.pkey));
     } else if (cx_qp_special(qp) == SPECIAL_QP0) {
         cx_put(cqe, CQE_IMMEDIATE, 0); /* drivers reply with this P_Key index */
-    } else if (qp->card->hca.ipoib_checksum) {
-        cx_offload_judge(packet->payload, packet->payload_bytes, cqe);
+    } else if (qp->card->hca.ipoib_checksum && !packet->roce.version) {
+        cx_offload_judge(FRAMING_IPOIB, packet->payload, packet->payload_bytes,
+                         cqe);
     }
     cx_rq_complete(qp, cqe, packet->bth.solicited);
 }

@@ -66,14 +66,13 @@ typedef struct CxDiag {
     uint8_t reports[1 + CX_PORTS][REPORT_BYTES]; /* the card's, then ports' */
 } CxDiag;
 
-void cx_if_counter_add(CxCard *card, unsigned index, bool sent,
-                       const IbPacket *packet)
+void cx_if_counter_add(CxCard *card, unsigned index, bool sent, size_t bytes)
 {
     CounterSet *set = &card->fabric->diag->sets[index % STAT_SETS];
     Traffic *traffic = sent ? &set->sent : &set->received;
 
     traffic->frames++;
-    traffic->bytes += ib_packet_bytes(packet);
+    traffic->bytes += bytes;
 }
 
 static void increment(uint8_t *report, CxField field)
@@ -137,7 +136,7 @@ static CxStatus diag_report(CxCard *card, CxCmd *cmd)
     bool per_port = cx_get(card->caps.dev_cap, DEV_CAP_REPORT_PER_PORT);
     const uint8_t *report;
 
-    if (cmd->in_mod > (per_port ? CX_PORTS : 0)) {
+    if (cmd->in_mod > (per_port ? card->caps.ports : 0)) {
         return cx_refuse(card, CX_BAD_PARAM, "C15",
                          "the card keeps no counters for this port");
     }

@@ -16,6 +16,7 @@ enum {
 
     BLUEFLAME_REGISTERS = 8,
     BLUEFLAME_HALF_BYTES = 256,
+    QPN_BITS_ON_VLAN_FLAGS = 0xc0,
 };
 
 typedef struct BlueFlame {
@@ -176,6 +177,10 @@ static void finish_copy(CxCard *card, uint32_t uar, BlueFlame *flame)
     flame->filled = 0;
     card->counters.blueflame_doorbells++;
     qp = rung_qp(card, uar, cx_get(flame->copy, CTRL_BLUEFLAME_QPN), "D12");
+    if (qp && cx_qp_is_raw(qp) && qp->qpn & QPN_BITS_ON_VLAN_FLAGS) {
+        cx_violation(card, "D15", "QP %#x uses BlueFlame, so its number asks "
+                     "for a VLAN tag", qp->qpn);
+    }
     if (qp) {
         cx_sq_ring_with(qp, flame->copy);
     }

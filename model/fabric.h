@@ -3,9 +3,8 @@
 #ifndef CX_FABRIC_H
 #define CX_FABRIC_H
 
-#include "card.h"
+#include "eth.h"
 #include "mad.h"
-#include "port.h"
 
 enum {
     CX_PORTS = 2,
@@ -15,11 +14,12 @@ enum {
     CX_GROUP_COST_BYTES = CX_MAILBOX_BYTES,
 };
 
-typedef enum CxPortType {
-    CX_PORT_VPI,  /* InfiniBand or Ethernet, suggesting InfiniBand */
-    CX_PORT_AUTO, /* the same, and asking the driver to sense */
-    CX_PORT_IB,
-} CxPortType;
+/* What QUERY_PORT says of a port's type. */
+typedef struct CxPortOffer {
+    unsigned types;
+    CxLinkType suggested;
+    bool sense_by_default;
+} CxPortOffer;
 
 /* A trap that the subnet manager has not yet repressed. */
 typedef struct CxTrap {
@@ -30,9 +30,13 @@ typedef struct CxTrap {
 struct CxPort {
     CxCard *card;
     unsigned number;
-    CxLink link;
+    CxLink link; /* has the cable, whatever the type */
+    CxEth eth;
 
-    bool configured; /* by SET_PORT */
+    CxPortOffer offer;
+    CxLinkType type;
+    CxLinkType medium; /* all that its cable carries, if known */
+    bool configured; /* by SET_PORT, for InfiniBand */
     bool open;       /* between INIT_PORT and CLOSE_PORT */
     bool unplugged;  /* by the link-down fault */
     unsigned senses; /* SENSE_PORT commands so far */
@@ -50,7 +54,6 @@ struct CxPort {
 typedef struct CxFabric {
     CxNode node;
     CxPort ports[CX_PORTS];
-    CxPortType port_type, next_port_type;
     uint32_t loss; /* in CX_LOSS_SCALE */
     uint64_t trap_transaction;
 
@@ -62,12 +65,35 @@ typedef struct CxFabric {
 /* For a command's operand: NULL comes with a violation of @rule. */
 CxPort *cx_port_operand(CxCard *card, uint32_t number, const char *rule);
 
+/* For a fault's argument, which is port 1 if @text is NULL. */
+CxPort *cx_port_argument(CxCard *card, const char *text, CxError *error);
+
+/* Forgets all that InfiniBand's management set. */
+void cx_port_reset_link(CxPort *port);
+/* Drops the link, which then trains again if it can. */
+void cx_port_interrupt_link(CxPort *port);
+void cx_port_raise_change(CxPort *port, bool up);
+
+/* port_type.c */
+CxPortOffer cx_port_read_offer(const CxPort *port); /* from its property */
+/* May a command treat the port as of this type? */
+CxStatus cx_port_check_type(CxPort *port, CxLinkType type);
+/* May it open beside the other port? */
+CxStatus cx_port_check_sibling(CxPort *port);
+void cx_port_choose_type(CxPort *port, CxLinkType type);
+
 /* The capability mask that firmware starts with. */
 uint32_t cx_port_default_capabilities(const CxPort *port);
 
 /* A port's cable and link call these, in port_io.c. */
 void cx_port_frame_arrived(CxCable *cable, const uint8_t *frame, size_t bytes);
 void cx_port_wake(CxCable *cable);
+/* The rest of that file, which both types of link share. */
+void cx_port_saw_on_cable(CxPort *port, bool sent, const uint8_t *frame,
+                          size_t bytes);
+void cx_port_maybe_lose(CxPort *port, CxFrame *frame);
+void cx_port_loop_back(CxPort *port, CxFrame *frame); /* takes it over */
+void cx_port_deliver_to_group(CxPort *port, const IbPacket *packet);
 
 /* Tell the subnet manager of a new capability mask or node description. */
 void cx_trap_local_change(CxPort *port, bool description);

@@ -196,6 +196,11 @@ static CxStatus config_dev(CxCard *card, CxCmd *cmd)
     return CX_OK;
 }
 
+uint16_t cx_roce_udp_port(const CxCard *card)
+{
+    return cx_get(card->firmware->device_config, DEVICE_ROCE_PORT);
+}
+
 static void init_port_config(uint8_t *settings, uint64_t node_guid,
                              unsigned port)
 {
@@ -238,6 +243,7 @@ static const CxCommand commands[] = {
     { 0xffe, "UNMAP_FA", unmap_fa,
       .phases = CX_PHASE_BOOT | CX_PHASE_FW_RUNNING },
     { 0x031, "NOP", nop, .phases = CX_PHASE_ANY_FW },
+    { 0x050, "HW_HEALTH_CHECK", nop, .phases = CX_PHASE_OPEN },
     { 0x034, "MOD_STAT_CFG", mod_stat_cfg, CX_PHASE_ANY,
       .in_bytes = STATIC_CONFIG_BYTES, .out_bytes = STATIC_CONFIG_BYTES,
       .op_mods = CX_OP_MOD(STATIC_SET) | CX_OP_MOD(STATIC_SET_INLINE) |

@@ -1,42 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * Device-managed steering (C53), as far as InfiniBand multicast needs it: a
- * rule joins one QP to one group on one port.
- */
+/* Device-managed steering (C53): the rules that firmware keeps for a driver. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "fabric.h"
+#include "flow_rule.h"
 #include "queues.h"
-
-enum {
-    RULE_TYPE = CX_BYTE(0x02),
-    RULE_ALLOWS_LOOPBACK = CX_BYTE_FIELD(0x03, 3, 3),
-    RULE_PORT = CX_BYTE(0x07),
-    RULE_QPN = CX_FIELD(0x08, 23, 0),
-    RULE_HEADER_BYTES = 0x10,
-    RULE_TYPE_REGULAR = 0,
-
-    /* The one specification that follows the header. */
-    SPEC_WORDS = CX_BYTE(0x10),
-    SPEC_KIND = CX_BE16(0x12),
-    SPEC_QPN_MASK = CX_BE32(0x1c),
-    SPEC_GID_OFFSET = 0x20,
-    SPEC_GID_MASK_HIGH = CX_BE64(0x30),
-    SPEC_GID_MASK_LOW = CX_BE64(0x38),
-    SPEC_KIND_IB = 0xe005,
-    RULE_BYTES = 0x40,
-};
 
 typedef struct CxFlow {
     struct CxFlow *next;
     uint64_t handle;
-    IbGid gid;
-    unsigned port;
-    uint32_t qpn;
-    bool blocks_loopback;
+    CxRule rule;
 } CxFlow;
+
+/* Ranks of rules for a frame: regular ones have their priority. */
+enum { RANK_GROUP_DEFAULT = 1 << 16, RANK_DEFAULT, RANK_NONE };
 
 static CxStatus check_mode(CxCard *card)
 {
@@ -47,16 +26,25 @@ static CxStatus check_mode(CxCard *card)
     return CX_OK;
 }
 
-static bool is_group_rule(const CxCmd *cmd)
+static CxStatus read_rule(CxCard *card, const CxCmd *cmd, CxRule *rule)
 {
-    return cmd->in_mod == RULE_BYTES / 4 &&
-           cx_get(cmd->in, RULE_TYPE) == RULE_TYPE_REGULAR &&
-           cx_get(cmd->in, SPEC_WORDS) ==
-               (RULE_BYTES - RULE_HEADER_BYTES) / 4 &&
-           cx_get(cmd->in, SPEC_KIND) == SPEC_KIND_IB &&
-           !cx_get(cmd->in, SPEC_QPN_MASK) &&
-           cx_get64(cmd->in, SPEC_GID_MASK_HIGH) == UINT64_MAX &&
-           cx_get64(cmd->in, SPEC_GID_MASK_LOW) == UINT64_MAX;
+    const char *fault;
+
+    rule->bytes = (size_t)cmd->in_mod * 4;
+    memcpy(rule->raw, cmd->in, RULE_MAX_BYTES);
+    fault = rule->bytes > RULE_MAX_BYTES ? "it is too long"
+                                         : cx_rule_fault(rule);
+    if (fault) {
+        return cx_refuse(card, CX_BAD_PARAM, "C53", "a bad rule: %s", fault);
+    }
+    if (!cx_port_operand(card, cx_get(rule->raw, RULE_PORT), "C53")) {
+        return CX_BAD_PARAM;
+    }
+    if (cx_rule_is_infiniband(rule) && !cx_rule_group(rule)) {
+        cx_log(card, "ATTACH: on InfiniBand, only multicast is modelled");
+        return CX_BAD_PARAM;
+    }
+    return CX_OK;
 }
 
 static CxStatus attach(CxCard *card, CxCmd *cmd)
@@ -65,16 +53,11 @@ static CxStatus attach(CxCard *card, CxCmd *cmd)
     CxFlow **last = &card->fabric->flows;
     uint64_t rules = 0;
     CxFlow *flow;
+    CxRule rule;
 
+    status = status ? status : read_rule(card, cmd, &rule);
     if (status != CX_OK) {
         return status;
-    }
-    if (!cx_port_operand(card, cx_get(cmd->in, RULE_PORT), "C53")) {
-        return CX_BAD_PARAM;
-    }
-    if (!is_group_rule(cmd)) {
-        cx_log(card, "ATTACH: only rules for multicast groups are modelled");
-        return CX_BAD_PARAM;
     }
     for (; *last; last = &(*last)->next) {
         rules++;
@@ -89,10 +72,7 @@ static CxStatus attach(CxCard *card, CxCmd *cmd)
     }
     flow = cx_alloc(sizeof(*flow));
     cx_junk(card, &flow->handle, sizeof(flow->handle));
-    memcpy(flow->gid.raw, cmd->in + SPEC_GID_OFFSET, IB_GID_BYTES);
-    flow->port = cx_get(cmd->in, RULE_PORT);
-    flow->qpn = cx_get(cmd->in, RULE_QPN);
-    flow->blocks_loopback = !cx_get(cmd->in, RULE_ALLOWS_LOOPBACK);
+    flow->rule = rule;
     *last = flow;
     cmd->out_param = flow->handle;
     return CX_OK;
@@ -124,7 +104,7 @@ static CxStatus detach(CxCard *card, CxCmd *cmd)
                      "no rule has the handle %#" PRIx64, cmd->in_param);
 }
 
-/* Only unicast rules, which are not modelled, would look at the range. */
+/* The range is for InfiniBand's unicast rules, which are not modelled. */
 static CxStatus unicast_range(CxCard *card, CxCmd *cmd)
 {
     if (cmd->in_param >> 32 > (uint32_t)cmd->in_param) {
@@ -137,12 +117,82 @@ static CxStatus unicast_range(CxCard *card, CxCmd *cmd)
 void cx_flow_deliver(CxCard *card, unsigned port, const IbPacket *packet)
 {
     for (const CxFlow *flow = card->fabric->flows; flow; flow = flow->next) {
+        const uint8_t *raw = flow->rule.raw, *gid = cx_rule_group(&flow->rule);
+
         cx_budget_work(1);
-        if (flow->port == port &&
-            !memcmp(flow->gid.raw, packet->grh.dgid.raw, IB_GID_BYTES)) {
+        if (gid && cx_get(raw, RULE_PORT) == port &&
+            !memcmp(gid, packet->grh.dgid.raw, IB_GID_BYTES)) {
             card->counters.multicast_copies++;
-            cx_queues_deliver(card, port, flow->qpn, packet,
-                                 flow->blocks_loopback);
+            cx_queues_deliver(card, port, cx_get(raw, RULE_QPN), packet,
+                              !cx_get(raw, RULE_ALLOWS_LOOPBACK));
+        }
+    }
+}
+
+static bool is_of(const CxFlow *flow, const CxPort *port, CxRuleType type)
+{
+    return cx_get(flow->rule.raw, RULE_PORT) == port->number &&
+           cx_get(flow->rule.raw, RULE_TYPE) == type;
+}
+
+static unsigned rank(const CxFlow *flow, const CxPort *port,
+                     const EthFrame *frame, bool unlisted)
+{
+    cx_budget_work(1);
+    if (is_of(flow, port, RULE_REGULAR) && !unlisted &&
+        cx_rule_matches(&flow->rule, frame)) {
+        return cx_get(flow->rule.raw, RULE_PRIORITY);
+    }
+    if (is_of(flow, port, RULE_GROUP_DEFAULT) &&
+        eth_is_group(frame->header.destination)) {
+        return RANK_GROUP_DEFAULT;
+    }
+    return is_of(flow, port, RULE_DEFAULT) ? RANK_DEFAULT : RANK_NONE;
+}
+
+static void give(CxPort *port, const CxFlow *flow, const EthFrame *frame)
+{
+    cx_queues_receive_frame(port->card, port->number,
+                            cx_get(flow->rule.raw, RULE_QPN), frame);
+}
+
+/* The rules of the best rank share the frame, and sniffers get it too. */
+void cx_flow_steer(CxPort *port, const EthFrame *frame, bool unlisted)
+{
+    CxRuleType sniffer = eth_is_group(frame->header.destination)
+                             ? RULE_SNIFF_GROUPS : RULE_SNIFF_UNICAST;
+    const CxFlow *flows = port->card->fabric->flows;
+    unsigned best = RANK_DEFAULT;
+
+    for (const CxFlow *flow = flows; flow; flow = flow->next) {
+        best = cx_min(best, rank(flow, port, frame, unlisted));
+    }
+    for (const CxFlow *flow = flows; flow; flow = flow->next) {
+        if (rank(flow, port, frame, unlisted) == best ||
+            is_of(flow, port, sniffer) ||
+            (is_of(flow, port, RULE_MIRROR_RECEIVED) && !frame->looped_back)) {
+            give(port, flow, frame);
+        }
+    }
+}
+
+bool cx_flow_has_mirror(const CxPort *port)
+{
+    const CxFlow *flow = port->card->fabric->flows;
+
+    for (; flow && !is_of(flow, port, RULE_MIRROR_SENT); flow = flow->next) {
+        cx_budget_work(1);
+    }
+    return flow;
+}
+
+void cx_flow_mirror(CxPort *port, const EthFrame *frame)
+{
+    for (const CxFlow *flow = port->card->fabric->flows; flow;
+         flow = flow->next) {
+        cx_budget_work(1);
+        if (is_of(flow, port, RULE_MIRROR_SENT)) {
+            give(port, flow, frame);
         }
     }
 }
@@ -158,7 +208,7 @@ const CxComponent cx_flow_component = {
     .stop = flow_stop,
     .commands = (const CxCommand[]){
         { 0x64, "IB_UC_QP_RANGE", unicast_range, .phases = CX_PHASE_OPEN },
-        { 0x65, "ATTACH", attach, CX_PHASE_OPEN, .in_bytes = RULE_BYTES },
+        { 0x65, "ATTACH", attach, CX_PHASE_OPEN, .in_bytes = RULE_MAX_BYTES },
         { 0x66, "DETACH", detach, .phases = CX_PHASE_OPEN },
         { 0 },
     },

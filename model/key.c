@@ -57,6 +57,13 @@ static bool is_valid(const CxMpt *mpt, uint32_t key)
            cx_get(mpt->entry, MPT_KEY) == cx_key_to_field(key);
 }
 
+bool cx_key_is_physical(CxCard *card, const CxKeyUser *user, uint32_t key)
+{
+    const CxMpt *mpt = find_untagged(card, user, key);
+
+    return mpt && is_valid(mpt, key) && cx_get(mpt->entry, MPT_PHYSICAL);
+}
+
 static bool contains(const CxMpt *mpt, uint64_t addr, uint64_t bytes)
 {
     uint64_t start = cx_get64(mpt->entry, MPT_START);

@@ -33,6 +33,9 @@ bool cx_key_read(CxCard *card, const CxKeyUser *user, uint32_t key,
 bool cx_key_write(CxCard *card, const CxKeyUser *user, uint32_t key,
                   CxRight right, uint64_t addr, const void *data, size_t bytes);
 
+/* Is it the key of a region of bus addresses, as only a kernel makes? */
+bool cx_key_is_physical(CxCard *card, const CxKeyUser *user, uint32_t key);
+
 enum {
     CX_FAST_REGISTER_SEGMENT_BYTES = 48,
     CX_BIND_SEGMENT_BYTES = 32,

@@ -20,8 +20,6 @@ enum {
     RESPONSE_TIME_268_MS = 16,
     /* What a frame may hold besides its payload. */
     FRAME_OVERHEAD_BYTES = 126,
-    /* Only a far end that has stopped reading makes a queue this long. */
-    QUEUE_LIMIT_FRAMES = 16384,
 };
 
 static void offer(uint8_t *info, CxField supported, CxField enabled,
@@ -158,6 +156,7 @@ void cx_link_train(CxLink *link)
         .vendor_speeds = cx_get(link->vendor_info, IB_VENDOR_SPEED_ENABLED),
         .mtu_cap = cx_get(info, IB_PI_MTU_CAP),
         .vl_cap = cx_get(info, IB_PI_VL_CAP),
+        .ethernet_speeds = link->ethernet_speeds,
     });
     cx_link_signal(&link->cable);
 }
@@ -210,7 +209,7 @@ bool cx_link_send(CxLink *link, const IbLrh *lrh, CxFrame *frame)
 
     if (cx_link_state(link) < needed ||
         !within_limits(link, lrh, frame->bytes) ||
-        link->cable.out.count >= QUEUE_LIMIT_FRAMES) {
+        link->cable.out.count >= CX_LINK_QUEUE_LIMIT_FRAMES) {
         link->counters[CX_LINK_SEND_DISCARDS]++;
         free(frame);
         return false;

@@ -84,6 +84,8 @@ enum {
     CX_LINK_MAX_VLS = 8,
     /* A sender of data waits while this many frames are queued. */
     CX_LINK_WINDOW_FRAMES = 64,
+    /* Only a far end that has stopped reading makes a queue this long. */
+    CX_LINK_QUEUE_LIMIT_FRAMES = 16384,
 };
 
 typedef enum CxLinkRate { CX_RATE_DDR, CX_RATE_QDR, CX_RATE_FDR } CxLinkRate;
@@ -124,6 +126,7 @@ struct CxLink {
     uint64_t guids[CX_LINK_MAX_GUIDS];
     uint16_t pkeys[CX_LINK_MAX_PKEYS];
     unsigned pkey_count;
+    uint8_t ethernet_speeds;     /* that a switch offers beside InfiniBand */
     uint64_t mkey_lease_ends_ns; /* 0 while the lease is not running out */
     uint64_t counters[CX_LINK_COUNTERS];
 };

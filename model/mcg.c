@@ -20,6 +20,17 @@ enum {
     MCG_GID_OFFSET = 0x10,
     MCG_MEMBERS_OFFSET = 0x20,
     MCG_PROTOCOL_IB = 0,
+    MCG_PROTOCOL_ETHERNET = 1,
+
+    /* In place of a GID, under B0 steering */
+    KEY_PORT = CX_BYTE(0x05),
+    KEY_UNICAST = CX_BYTE_FIELD(0x07, 1, 1),
+    KEY_MAC = CX_FIELD(0x08, 47, 0),
+
+    /* The entries for a port's frames that match no other */
+    WRITE_MODIFIER_DEFAULT = 1,
+    DEFAULT_PORT_SHIFT = 16,
+    DEFAULT_UNICAST = 1 << 1,
 
     MEMBER_BLOCKS_LOOPBACK = CX_FLAG(0, 30),
     MEMBER_QPN = CX_FIELD(0, 23, 0),
@@ -31,6 +42,7 @@ enum {
 
 typedef struct CxMcg {
     CxTable entries; /* each as the driver wrote it */
+    uint8_t defaults[CX_PORTS][2][CX_MAILBOX_BYTES]; /* multicast, unicast */
     uint32_t hash_seed;
 } CxMcg;
 
@@ -58,25 +70,30 @@ static bool is_empty(const uint8_t *entry)
     return !cx_get(entry, MCG_MEMBERS);
 }
 
+static bool is_ethernet(const uint8_t *entry)
+{
+    return cx_get(entry, MCG_PROTOCOL) == MCG_PROTOCOL_ETHERNET;
+}
+
 static bool has_gid(const uint8_t *entry, const uint8_t *gid)
 {
     return !memcmp(entry + MCG_GID_OFFSET, gid, IB_GID_BYTES);
 }
 
 /* Firmware's hash is unknown, so this one changes with the seed (U13). */
-static uint32_t hash(const CxCard *card, const uint8_t *gid)
+static uint32_t hash(const CxCard *card, const uint8_t *gid, bool ethernet)
 {
     uint32_t sum = card->fabric->mcg->hash_seed;
 
     if (!card->quirks.mgid_collide) {
-        sum = ib_crc32(sum, gid, IB_GID_BYTES);
+        sum = ib_crc32(ethernet ? ~sum : sum, gid, IB_GID_BYTES);
     }
     return sum % cx_min(head_count(card), CX_BIT(HASH_BITS));
 }
 
 static uint32_t head_of(const CxCard *card, const uint8_t *entry)
 {
-    return hash(card, entry + MCG_GID_OFFSET);
+    return hash(card, entry + MCG_GID_OFFSET, is_ethernet(entry));
 }
 
 static bool chain_holds(const CxCard *card, uint32_t head, uint32_t index)
@@ -159,15 +176,50 @@ static CxStatus check_index(CxCard *card, uint32_t index)
     return status ? status : cx_mcg_entry_check(card, index);
 }
 
-static CxStatus check_entry(CxCard *card, uint32_t index, const uint8_t *entry)
+static CxStatus check_members(CxCard *card, const uint8_t *entry)
 {
     size_t members = cx_get(entry, MCG_MEMBERS);
-    const char *fault;
 
     if (MCG_MEMBERS_OFFSET + members * MEMBER_BYTES > entry_bytes(card)) {
         return cx_refuse(card, CX_BAD_PARAM, "C51",
                          "%zu members do not fit in an entry of %zu bytes",
                          members, entry_bytes(card));
+    }
+    if (members && is_ethernet(entry) && card->hca.steering != CX_STEERING_B0) {
+        return cx_refuse(card, CX_BAD_SYSTEM_STATE, "C53",
+                         "only B0 steering has entries for Ethernet");
+    }
+    return CX_OK;
+}
+
+static CxStatus check_key(CxCard *card, uint32_t index, const uint8_t *key)
+{
+    static const CxField fields[] = { KEY_PORT, KEY_UNICAST, KEY_MAC };
+    const CxPort *port = cx_port_operand(card, cx_get(key, KEY_PORT), "C53");
+
+    if (!port) {
+        return CX_BAD_PARAM;
+    }
+    if (cx_get(key, KEY_UNICAST) && !has_gid(entry_at(card, index), key) &&
+        cx_eth_mac_index(port, cx_get64(key, KEY_MAC)) < 0) {
+        return cx_refuse(card, CX_BAD_PARAM, "C59",
+                         "the address is not yet in the port's table of MACs");
+    }
+    return cx_check_unused(card, key, IB_GID_BYTES, fields,
+                           CX_ARRAY_SIZE(fields));
+}
+
+static CxStatus check_entry(CxCard *card, uint32_t index, const uint8_t *entry)
+{
+    size_t members = cx_get(entry, MCG_MEMBERS);
+    CxStatus status = check_members(card, entry);
+    const char *fault;
+
+    if (!status && members && is_ethernet(entry)) {
+        status = check_key(card, index, entry + MCG_GID_OFFSET);
+    }
+    if (status) {
+        return status;
     }
     if (members && index < head_count(card) && head_of(card, entry) != index) {
         return cx_refuse(card, CX_BAD_PARAM, "C51",
@@ -177,7 +229,30 @@ static CxStatus check_entry(CxCard *card, uint32_t index, const uint8_t *entry)
     return fault ? cx_refuse(card, CX_BAD_PARAM, "C52", "%s", fault) : CX_OK;
 }
 
-static CxStatus write_mcg(CxCard *card, CxCmd *cmd)
+static CxStatus write_default(CxCard *card, const CxCmd *cmd)
+{
+    CxPort *port = cx_port_operand(card, cmd->in_mod >> DEFAULT_PORT_SHIFT,
+                                   "C53");
+    bool unicast = cmd->in_mod & DEFAULT_UNICAST;
+    CxStatus status;
+
+    if (!port) {
+        return CX_BAD_PARAM;
+    }
+    if (card->hca.steering != CX_STEERING_B0 || !is_ethernet(cmd->in) ||
+        cmd->in_mod & UINT16_MAX & ~DEFAULT_UNICAST) {
+        return cx_refuse(card, CX_BAD_SYSTEM_STATE, "C53", "a default entry is "
+                         "for Ethernet under B0 steering, and has no index");
+    }
+    status = check_members(card, cmd->in);
+    if (!status) {
+        memcpy(card->fabric->mcg->defaults[port->number - 1][unicast], cmd->in,
+               entry_bytes(card));
+    }
+    return status;
+}
+
+static CxStatus write_entry(CxCard *card, const CxCmd *cmd)
 {
     CxStatus status = check_index(card, cmd->in_mod);
     uint8_t *entry = cx_table_get(&card->fabric->mcg->entries, cmd->in_mod);
@@ -195,6 +270,12 @@ static CxStatus write_mcg(CxCard *card, CxCmd *cmd)
     memcpy(entry, cmd->in, entry_bytes(card));
     cx_table_set(&card->fabric->mcg->entries, cmd->in_mod, entry);
     return CX_OK;
+}
+
+static CxStatus write_mcg(CxCard *card, CxCmd *cmd)
+{
+    return cmd->op_mod == WRITE_MODIFIER_DEFAULT ? write_default(card, cmd)
+                                                 : write_entry(card, cmd);
 }
 
 static CxStatus read_mcg(CxCard *card, CxCmd *cmd)
@@ -218,28 +299,62 @@ static CxStatus mgid_hash(CxCard *card, CxCmd *cmd)
                          "only B0 steering hashes Ethernet addresses");
     }
     cx_junk(card, &undefined, sizeof(undefined));
-    cmd->out_param = undefined << HASH_BITS | hash(card, cmd->in);
+    cmd->out_param = undefined << HASH_BITS | hash(card, cmd->in, cmd->op_mod);
     return check_mode(card);
+}
+
+static const uint8_t *find(const CxCard *card, const uint8_t *gid,
+                           unsigned protocol)
+{
+    const uint8_t *entry =
+        entry_at(card, hash(card, gid, protocol == MCG_PROTOCOL_ETHERNET));
+
+    while (!has_gid(entry, gid) || cx_get(entry, MCG_PROTOCOL) != protocol) {
+        if (!cx_get(entry, MCG_NEXT)) {
+            return NULL;
+        }
+        entry = entry_at(card, cx_get(entry, MCG_NEXT));
+    }
+    return is_empty(entry) ? NULL : entry;
+}
+
+static const uint8_t *member_at(const uint8_t *entry, size_t number)
+{
+    return entry && number < cx_get(entry, MCG_MEMBERS)
+               ? entry + MCG_MEMBERS_OFFSET + number * MEMBER_BYTES
+               : NULL;
 }
 
 void cx_mcg_deliver(CxCard *card, unsigned port, const IbPacket *packet)
 {
-    const uint8_t *gid = packet->grh.dgid.raw;
-    const uint8_t *entry = entry_at(card, hash(card, gid));
+    const uint8_t *entry = find(card, packet->grh.dgid.raw, MCG_PROTOCOL_IB);
+    const uint8_t *member;
 
-    while (!has_gid(entry, gid) ||
-           cx_get(entry, MCG_PROTOCOL) != MCG_PROTOCOL_IB) {
-        if (!cx_get(entry, MCG_NEXT)) {
-            return;
-        }
-        entry = entry_at(card, cx_get(entry, MCG_NEXT));
-    }
-    for (size_t i = 0; i < cx_get(entry, MCG_MEMBERS); i++) {
-        const uint8_t *member = entry + MCG_MEMBERS_OFFSET + i * MEMBER_BYTES;
-
+    for (size_t i = 0; (member = member_at(entry, i)); i++) {
         card->counters.multicast_copies++;
         cx_queues_deliver(card, port, cx_get(member, MEMBER_QPN), packet,
-                             cx_get(member, MEMBER_BLOCKS_LOOPBACK));
+                          cx_get(member, MEMBER_BLOCKS_LOOPBACK));
+    }
+}
+
+/* A match hides the default entry, so a promiscuous QP must be in both. */
+void cx_mcg_steer(CxPort *port, const EthFrame *frame, bool unlisted)
+{
+    bool unicast = !eth_is_group(frame->header.destination);
+    uint8_t key[IB_GID_BYTES] = { 0 };
+    const uint8_t *entry, *member;
+    CxCard *card = port->card;
+
+    cx_put(key, KEY_PORT, port->number);
+    cx_put(key, KEY_UNICAST, unicast);
+    cx_put(key, KEY_MAC, frame->header.destination);
+    entry = unlisted ? NULL : find(card, key, MCG_PROTOCOL_ETHERNET);
+    if (!entry) {
+        entry = card->fabric->mcg->defaults[port->number - 1][unicast];
+    }
+    for (size_t i = 0; (member = member_at(entry, i)); i++) {
+        cx_queues_receive_frame(card, port->number, cx_get(member, MEMBER_QPN),
+                                frame);
     }
 }
 
@@ -269,8 +384,8 @@ const CxComponent cx_mcg_component = {
     .commands = (const CxCommand[]){
         { 0x25, "READ_MCG", read_mcg, CX_PHASE_OPEN,
           .out_bytes = CX_MAILBOX_BYTES },
-        { 0x26, "WRITE_MCG", write_mcg, CX_PHASE_OPEN,
-          .in_bytes = CX_MAILBOX_BYTES },
+        { 0x26, "WRITE_MCG", write_mcg, CX_PHASE_OPEN, CX_MAILBOX_BYTES,
+          .op_mods = CX_OP_MOD(0) | CX_OP_MOD(WRITE_MODIFIER_DEFAULT) },
         { 0x27, "MGID_HASH", mgid_hash, CX_PHASE_OPEN, IB_GID_BYTES,
           .op_mods = CX_OP_MOD(0) | CX_OP_MOD(HASH_MODIFIER_ETHERNET) },
         { 0 },

@@ -28,7 +28,6 @@ enum {
     GRH_SGID_OFFSET = 8,
     GRH_DGID_OFFSET = 24,
     GRH_VERSION_6 = 6,
-    GRH_NEXT_BTH = 0x1b,
 
     BTH_OPCODE = CX_FIELD(0, 31, 24),
     BTH_SOLICITED = CX_FLAG(0, 23),
@@ -140,10 +139,10 @@ static size_t bth_offset(bool has_grh)
     return IB_LRH_BYTES + (has_grh ? IB_GRH_BYTES : 0);
 }
 
+/* From the BTH. */
 static size_t payload_offset(const IbPacket *packet)
 {
-    return bth_offset(packet->has_grh) + IB_BTH_BYTES +
-           extended_bytes(ib_opcode_traits(packet->bth.opcode));
+    return IB_BTH_BYTES + extended_bytes(ib_opcode_traits(packet->bth.opcode));
 }
 
 static unsigned pad_bytes(const IbPacket *packet)
@@ -151,10 +150,16 @@ static unsigned pad_bytes(const IbPacket *packet)
     return -packet->payload_bytes % 4;
 }
 
-size_t ib_packet_bytes(const IbPacket *packet)
+size_t ib_transport_bytes(const IbPacket *packet)
 {
     return payload_offset(packet) + packet->payload_bytes + pad_bytes(packet) +
-           CRC_BYTES;
+           IB_ICRC_BYTES;
+}
+
+size_t ib_packet_bytes(const IbPacket *packet)
+{
+    return bth_offset(packet->has_grh) + ib_transport_bytes(packet) +
+           IB_VCRC_BYTES;
 }
 
 static void store_le(uint8_t *to, unsigned bytes, uint32_t value)
@@ -172,6 +177,18 @@ static bool equals_le(const uint8_t *stored, unsigned bytes, uint32_t value)
     return !memcmp(stored, expected, bytes);
 }
 
+void ib_grh_mask(uint8_t *grh)
+{
+    cx_put(grh, GRH_TRAFFIC_CLASS, UINT32_MAX);
+    cx_put(grh, GRH_FLOW_LABEL, UINT32_MAX);
+    cx_put(grh, GRH_HOP_LIMIT, UINT32_MAX);
+}
+
+void ib_bth_mask(uint8_t *bth)
+{
+    cx_put(bth, BTH_CONGESTION, UINT32_MAX);
+}
+
 /* Whatever a switch or a router may change counts as all ones. */
 static uint32_t icrc(const uint8_t *frame, size_t bytes)
 {
@@ -183,11 +200,9 @@ static uint32_t icrc(const uint8_t *frame, size_t bytes)
     cx_put(headers, LRH_VL, UINT32_MAX);
     if (has_grh) {
         memset(headers, 0xff, IB_LRH_BYTES);
-        cx_put(headers + IB_LRH_BYTES, GRH_TRAFFIC_CLASS, UINT32_MAX);
-        cx_put(headers + IB_LRH_BYTES, GRH_FLOW_LABEL, UINT32_MAX);
-        cx_put(headers + IB_LRH_BYTES, GRH_HOP_LIMIT, UINT32_MAX);
+        ib_grh_mask(headers + IB_LRH_BYTES);
     }
-    cx_put(headers + bth_offset(has_grh), BTH_CONGESTION, UINT32_MAX);
+    ib_bth_mask(headers + bth_offset(has_grh));
     return ib_crc32(ib_crc32(0, headers, header_bytes), frame + header_bytes,
                     bytes - header_bytes - CRC_BYTES);
 }
@@ -231,18 +246,14 @@ static void build_lrh(const IbPacket *packet, uint8_t *lrh, size_t frame_bytes)
     cx_put(lrh, LRH_SLID, packet->lrh.slid);
 }
 
-static size_t grh_payload_bytes(size_t frame_bytes)
-{
-    return frame_bytes - bth_offset(true) - IB_VCRC_BYTES;
-}
-
-static void build_grh(const IbGrh *from, uint8_t *grh, size_t frame_bytes)
+void ib_grh_build(const IbGrh *from, uint8_t *grh, unsigned next_header,
+                  size_t payload_bytes)
 {
     cx_put(grh, GRH_VERSION, GRH_VERSION_6);
     cx_put(grh, GRH_TRAFFIC_CLASS, from->traffic_class);
     cx_put(grh, GRH_FLOW_LABEL, from->flow_label);
-    cx_put(grh, GRH_PAYLOAD_BYTES, grh_payload_bytes(frame_bytes));
-    cx_put(grh, GRH_NEXT_HEADER, GRH_NEXT_BTH);
+    cx_put(grh, GRH_PAYLOAD_BYTES, payload_bytes);
+    cx_put(grh, GRH_NEXT_HEADER, next_header);
     cx_put(grh, GRH_HOP_LIMIT, from->hop_limit);
     memcpy(grh + GRH_SGID_OFFSET, from->sgid.raw, IB_GID_BYTES);
     memcpy(grh + GRH_DGID_OFFSET, from->dgid.raw, IB_GID_BYTES);
@@ -273,24 +284,31 @@ static void build_extended(const IbPacket *packet, uint8_t *at)
 #undef X
 }
 
-size_t ib_packet_build(const IbPacket *packet, uint8_t *frame)
+void ib_transport_build(const IbPacket *packet, uint8_t *bth)
 {
-    uint8_t *bth = frame + bth_offset(packet->has_grh);
-    uint8_t *payload = frame + payload_offset(packet);
-    size_t bytes = ib_packet_bytes(packet);
+    uint8_t *payload = bth + payload_offset(packet);
 
     assert(packet->payload_bytes <= IB_MAX_PAYLOAD);
-    memset(frame, 0, (size_t)(payload - frame));
-    build_lrh(packet, frame, bytes);
-    if (packet->has_grh) {
-        build_grh(&packet->grh, frame + IB_LRH_BYTES, bytes);
-    }
+    memset(bth, 0, payload_offset(packet));
     build_bth(packet, bth);
     build_extended(packet, bth + IB_BTH_BYTES);
     if (packet->payload_bytes) {
         memcpy(payload, packet->payload, packet->payload_bytes);
     }
     memset(payload + packet->payload_bytes, 0, pad_bytes(packet));
+}
+
+size_t ib_packet_build(const IbPacket *packet, uint8_t *frame)
+{
+    size_t bytes = ib_packet_bytes(packet);
+
+    memset(frame, 0, bth_offset(packet->has_grh));
+    build_lrh(packet, frame, bytes);
+    if (packet->has_grh) {
+        ib_grh_build(&packet->grh, frame + IB_LRH_BYTES, IB_NEXT_BTH,
+                     ib_transport_bytes(packet));
+    }
+    ib_transport_build(packet, frame + bth_offset(packet->has_grh));
     store_le(frame + bytes - CRC_BYTES, IB_ICRC_BYTES, icrc(frame, bytes));
     store_vcrc(frame, bytes);
     return bytes;
@@ -312,25 +330,29 @@ IbParseResult ib_lrh_parse(IbLrh *lrh, const uint8_t *frame, size_t bytes)
     return cx_get(frame, LRH_VERSION) ? IB_PARSE_BAD_HEADER : IB_PARSE_OK;
 }
 
+bool ib_grh_parse(IbGrh *to, const uint8_t *grh, unsigned next_header)
+{
+    to->traffic_class = cx_get(grh, GRH_TRAFFIC_CLASS);
+    to->flow_label = cx_get(grh, GRH_FLOW_LABEL);
+    to->hop_limit = cx_get(grh, GRH_HOP_LIMIT);
+    memcpy(to->sgid.raw, grh + GRH_SGID_OFFSET, IB_GID_BYTES);
+    memcpy(to->dgid.raw, grh + GRH_DGID_OFFSET, IB_GID_BYTES);
+    return cx_get(grh, GRH_VERSION) == GRH_VERSION_6 &&
+           cx_get(grh, GRH_NEXT_HEADER) == next_header;
+}
+
 static IbParseResult parse_grh(IbPacket *packet, const uint8_t *grh,
                                size_t frame_bytes)
 {
     if (frame_bytes < bth_offset(true) + IB_BTH_BYTES + CRC_BYTES ||
-        cx_get(grh, GRH_PAYLOAD_BYTES) != grh_payload_bytes(frame_bytes)) {
+        cx_get(grh, GRH_PAYLOAD_BYTES) !=
+            frame_bytes - bth_offset(true) - IB_VCRC_BYTES) {
         return IB_PARSE_BAD_LENGTH;
-    }
-    if (cx_get(grh, GRH_VERSION) != GRH_VERSION_6 ||
-        cx_get(grh, GRH_NEXT_HEADER) != GRH_NEXT_BTH) {
-        return IB_PARSE_BAD_HEADER;
     }
     packet->has_grh = true;
     packet->raw_grh = grh;
-    packet->grh.traffic_class = cx_get(grh, GRH_TRAFFIC_CLASS);
-    packet->grh.flow_label = cx_get(grh, GRH_FLOW_LABEL);
-    packet->grh.hop_limit = cx_get(grh, GRH_HOP_LIMIT);
-    memcpy(packet->grh.sgid.raw, grh + GRH_SGID_OFFSET, IB_GID_BYTES);
-    memcpy(packet->grh.dgid.raw, grh + GRH_DGID_OFFSET, IB_GID_BYTES);
-    return IB_PARSE_OK;
+    return ib_grh_parse(&packet->grh, grh, IB_NEXT_BTH) ? IB_PARSE_OK
+                                                        : IB_PARSE_BAD_HEADER;
 }
 
 static void parse_extended(IbPacket *packet, const uint8_t *at)
@@ -346,13 +368,15 @@ static void parse_extended(IbPacket *packet, const uint8_t *at)
 #undef X
 }
 
-static IbParseResult parse_transport(IbPacket *packet, const uint8_t *frame,
-                                     size_t bytes)
+IbParseResult ib_transport_parse(IbPacket *packet, const uint8_t *bth,
+                                 size_t bytes)
 {
-    const uint8_t *bth = frame + bth_offset(packet->has_grh);
     size_t overhead;
     unsigned traits;
 
+    if (bytes < IB_BTH_BYTES + IB_ICRC_BYTES || bytes % 4) {
+        return IB_PARSE_BAD_LENGTH;
+    }
     packet->bth = (IbBth){
         .opcode = cx_get(bth, BTH_OPCODE),
         .solicited = cx_get(bth, BTH_SOLICITED),
@@ -369,13 +393,13 @@ static IbParseResult parse_transport(IbPacket *packet, const uint8_t *frame,
     if (!traits) {
         return IB_PARSE_BAD_OPCODE;
     }
-    overhead = payload_offset(packet) + cx_get(bth, BTH_PAD) + CRC_BYTES;
+    overhead = payload_offset(packet) + cx_get(bth, BTH_PAD) + IB_ICRC_BYTES;
     if (bytes < overhead ||
         bytes - overhead > (traits & IB_HAS_PAYLOAD ? IB_MAX_PAYLOAD : 0)) {
         return IB_PARSE_BAD_LENGTH;
     }
     parse_extended(packet, bth + IB_BTH_BYTES);
-    packet->payload = frame + payload_offset(packet);
+    packet->payload = bth + payload_offset(packet);
     packet->payload_bytes = (uint32_t)(bytes - overhead);
     return IB_PARSE_OK;
 }
@@ -395,8 +419,12 @@ IbParseResult ib_packet_parse(IbPacket *packet, const uint8_t *frame,
     } else if (cx_get(frame, LRH_NEXT_HEADER) != LRH_NEXT_BTH) {
         result = IB_PARSE_BAD_HEADER;
     }
-    return result == IB_PARSE_OK ? parse_transport(packet, frame, bytes)
-                                 : result;
+    if (result != IB_PARSE_OK) {
+        return result;
+    }
+    return ib_transport_parse(packet, frame + bth_offset(packet->has_grh),
+                              bytes - bth_offset(packet->has_grh) -
+                                  IB_VCRC_BYTES);
 }
 
 const char *ib_parse_result_name(IbParseResult result)

@@ -5,9 +5,7 @@
 #ifndef CX_PACKET_H
 #define CX_PACKET_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "frame.h"
 
 enum {
     IB_LRH_BYTES = 8,
@@ -23,6 +21,7 @@ enum {
     IB_MAX_FRAME = IB_MAX_HEADERS + IB_MAX_PAYLOAD + IB_ICRC_BYTES +
                    IB_VCRC_BYTES,
 
+    IB_NEXT_BTH = 0x1b, /* as a GRH's next header */
     IB_VL_MANAGEMENT = 15,
     IB_LID_FIRST_MULTICAST = 0xc000,
     IB_LID_PERMISSIVE = 0xffff,
@@ -144,12 +143,21 @@ typedef struct IbBth {
     uint32_t psn;
 } IbBth;
 
+/* What takes the LRH's place on Ethernet. */
+typedef struct IbRoce {
+    unsigned version; /* 0 on InfiniBand */
+    EthHeader header;
+    bool ipv4; /* and then the GIDs are mapped addresses */
+    uint16_t source_port, destination_port;
+} IbRoce;
+
 /*
  * All numbers are in host order.  Lengths, padding and next-header fields are
  * derived.  The opcode decides which extended headers count.
  */
 typedef struct IbPacket {
     IbLrh lrh;
+    IbRoce roce;
     bool has_grh;
     IbGrh grh;
     IbBth bth;
@@ -182,7 +190,7 @@ typedef struct IbPacket {
     /* Borrowed: after a parse both point into the frame. */
     const uint8_t *payload;
     uint32_t payload_bytes;
-    const uint8_t *raw_grh;     /* parse only: the 40 bytes for a UD receive */
+    const uint8_t *raw_grh;     /* parse only: the GRH or IP header */
     bool looped_back;           /* set by the port: it never left the card */
 } IbPacket;
 
@@ -240,6 +248,20 @@ size_t ib_packet_build(const IbPacket *packet, uint8_t *frame);
  */
 IbParseResult ib_packet_parse(IbPacket *packet, const uint8_t *frame,
                               size_t bytes);
+
+/* The parts that RoCE shares.  The transport's is from the BTH to the ICRC. */
+size_t ib_transport_bytes(const IbPacket *packet);
+void ib_transport_build(const IbPacket *packet, uint8_t *bth); /* but the ICRC */
+IbParseResult ib_transport_parse(IbPacket *packet, const uint8_t *bth,
+                                 size_t bytes);
+/* A GRH has the form of an IPv6 header. */
+void ib_grh_build(const IbGrh *from, uint8_t *grh, unsigned next_header,
+                  size_t payload_bytes);
+/* False unless it has version 6, and this next header. */
+bool ib_grh_parse(IbGrh *to, const uint8_t *grh, unsigned next_header);
+/* Set the fields that the ICRC does not cover to all ones. */
+void ib_grh_mask(uint8_t *grh);
+void ib_bth_mask(uint8_t *bth);
 
 /* Parse only what a switch looks at. */
 IbParseResult ib_lrh_parse(IbLrh *lrh, const uint8_t *frame, size_t bytes);

@@ -58,18 +58,29 @@ CxStatus cx_path_check_address(const CxQp *qp, const uint8_t *path)
     return CX_OK;
 }
 
+void cx_path_route_globally(const uint8_t *path, IbPacket *packet)
+{
+    packet->has_grh = true;
+    packet->grh.traffic_class = cx_get(path, PATH_TRAFFIC_CLASS);
+    packet->grh.flow_label = cx_get(path, PATH_FLOW_LABEL);
+    packet->grh.hop_limit = cx_get(path, PATH_HOP_LIMIT);
+    memcpy(packet->grh.dgid.raw, path + PATH_DGID, IB_GID_BYTES);
+}
+
 void cx_path_route(const CxPort *port, const uint8_t *path, IbPacket *packet)
 {
     packet->lrh.dlid = cx_get(path, PATH_DLID);
     packet->lrh.slid = cx_port_lid(port, cx_get(path, PATH_SOURCE_BITS));
-    packet->has_grh = cx_get(path, PATH_HAS_GRH);
-    if (packet->has_grh) {
-        packet->grh.traffic_class = cx_get(path, PATH_TRAFFIC_CLASS);
-        packet->grh.flow_label = cx_get(path, PATH_FLOW_LABEL);
-        packet->grh.hop_limit = cx_get(path, PATH_HOP_LIMIT);
+    packet->has_grh = false;
+    if (cx_get(path, PATH_HAS_GRH)) {
+        cx_path_route_globally(path, packet);
         cx_port_gid(port, cx_get(path, PATH_GID_INDEX), &packet->grh.sgid);
-        memcpy(packet->grh.dgid.raw, path + PATH_DGID, IB_GID_BYTES);
     }
+}
+
+bool cx_path_is_ethernet(const uint8_t *path)
+{
+    return cx_get(path, PATH_LINK_TYPE) == LINK_TYPE_ETHERNET;
 }
 
 IbService cx_qp_service(const CxQp *qp)
@@ -96,8 +107,12 @@ void cx_path_send(CxQp *qp, IbPacket *packet, IbOperation operation)
 {
     const uint8_t *path = qp->context + QPC_PRIMARY_PATH;
 
-    cx_path_route(cx_qp_port(qp), path, packet);
-    packet->lrh.sl = cx_get(path, PATH_SL);
+    if (!cx_path_is_ethernet(path)) {
+        cx_path_route(cx_qp_port(qp), path, packet);
+        packet->lrh.sl = cx_get(path, PATH_SL);
+    } else if (!cx_roce_route(qp, packet)) {
+        return;
+    }
     packet->bth.opcode = (uint8_t)cx_qp_service(qp) | (uint8_t)operation;
     packet->bth.migrated = cx_qpc(qp, QPC_MIGRATION) == MIGRATION_MIGRATED;
     packet->bth.pkey = cx_qp_pkey(qp);
@@ -166,5 +181,7 @@ bool cx_path_accept(CxQp *qp, unsigned port, const IbPacket *packet)
         }
         cx_path_migrate(qp);
     }
-    return port == cx_qp_port_number(qp);
+    return port == cx_qp_port_number(qp) &&
+           (!packet->roce.version ||
+            packet->roce.version == cx_roce_version(qp));
 }

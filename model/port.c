@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The card's ports: their life, their cables, and what transports read. */
+/* The card's ports: their life, their links and their cables. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +11,6 @@
 enum {
     PORT_EVENT_DOWN = 1,
     PORT_EVENT_ACTIVE = 4,
-    GID_PREFIX = CX_BE64(0),
-    GID_GUID = CX_BE64(8),
     SYSTEM_IMAGE_GUID_OFFSET = 3,
 };
 
@@ -37,107 +35,22 @@ CxPort *cx_port_get(CxCard *card, unsigned number)
 
 CxPort *cx_port_operand(CxCard *card, uint32_t number, const char *rule)
 {
-    CxPort *port = cx_port_get(card, number);
-
-    if (!port) {
+    if (number < 1 || number > card->caps.ports) {
         cx_violation(card, rule, "there is no port %u", number);
+        return NULL;
     }
-    return port;
+    return cx_port_get(card, number);
 }
 
-IbPortState cx_port_state(const CxPort *port)
+CxPort *cx_port_argument(CxCard *card, const char *text, CxError *error)
 {
-    return cx_link_state(&port->link);
-}
+    uint64_t number = 1;
 
-bool cx_port_is_open(const CxPort *port)
-{
-    return port->open;
-}
-
-unsigned cx_port_path_bits(const CxPort *port, uint16_t lid)
-{
-    return lid & ((1u << cx_get(port->link.info, IB_PI_LMC)) - 1);
-}
-
-uint16_t cx_port_lid(const CxPort *port, unsigned path_bits)
-{
-    return cx_get(port->link.info, IB_PI_LID) |
-           cx_port_path_bits(port, path_bits);
-}
-
-unsigned cx_port_active_mtu(const CxPort *port)
-{
-    return cx_get(port->link.info, IB_PI_NEIGHBOR_MTU);
-}
-
-unsigned cx_port_mtu_cap(const CxPort *port)
-{
-    return cx_get(port->link.info, IB_PI_MTU_CAP);
-}
-
-unsigned cx_port_sl_to_vl(const CxPort *port, unsigned sl)
-{
-    return ib_sl_to_vl(port->link.sl_to_vl, sl);
-}
-
-unsigned cx_port_gid_count(const CxPort *port)
-{
-    return cx_get(port->link.info, IB_PI_GUID_CAP);
-}
-
-bool cx_port_gid(const CxPort *port, unsigned index, IbGid *gid)
-{
-    if (index >= cx_port_gid_count(port)) {
-        return false;
+    if (text &&
+        !cx_parse_number(text, "the port", 1, CX_PORTS, &number, error)) {
+        return NULL;
     }
-    *gid = (IbGid){ 0 };
-    cx_put(gid->raw, GID_PREFIX, cx_get64(port->link.info, IB_PI_GID_PREFIX));
-    cx_put(gid->raw, GID_GUID, port->link.guids[index]);
-    return true;
-}
-
-bool cx_port_owns_gid(const CxPort *port, const IbGid *gid)
-{
-    uint64_t prefix = cx_get64(gid->raw, GID_PREFIX);
-    uint64_t guid = cx_get64(gid->raw, GID_GUID);
-
-    if (!guid || (prefix != IB_DEFAULT_GID_PREFIX &&
-                  prefix != cx_get64(port->link.info, IB_PI_GID_PREFIX))) {
-        return false;
-    }
-    for (unsigned i = 0; i < cx_port_gid_count(port); i++) {
-        if (port->link.guids[i] == guid) {
-            return true;
-        }
-    }
-    return false;
-}
-
-unsigned cx_port_pkey_count(const CxPort *port)
-{
-    return port->link.pkey_count;
-}
-
-uint16_t cx_port_pkey(const CxPort *port, unsigned index)
-{
-    return index < port->link.pkey_count ? port->link.pkeys[index] : 0;
-}
-
-int cx_port_match_pkey(const CxPort *port, uint16_t pkey)
-{
-    int limited = -1;
-
-    for (int i = 0; i < (int)port->link.pkey_count; i++) {
-        if (!ib_pkeys_match(port->link.pkeys[i], pkey)) {
-            continue;
-        }
-        if (port->link.pkeys[i] & IB_PKEY_FULL_MEMBER) {
-            return i;
-        }
-        limited = limited < 0 ? i : limited;
-    }
-    return limited;
+    return cx_port_get(card, number);
 }
 
 uint32_t cx_port_default_capabilities(const CxPort *port)
@@ -150,19 +63,23 @@ uint32_t cx_port_default_capabilities(const CxPort *port)
            (fdr ? IB_CAN_EXTENDED_SPEEDS : 0);
 }
 
+void cx_port_raise_change(CxPort *port, bool up)
+{
+    uint8_t eqe[CX_EQE_BYTES];
+
+    cx_event_init(port->card, eqe, CX_EVENT_PORT_CHANGE,
+                  up ? PORT_EVENT_ACTIVE : PORT_EVENT_DOWN);
+    cx_put(eqe, CX_EQE_CHANGED_PORT, port->number);
+    cx_event_raise(port->card, eqe);
+}
+
 /* Only entering and leaving the active state are events (C37). */
 static void state_changed(CxLink *link, IbPortState old)
 {
-    CxPort *port = CX_CONTAINER_OF(link, CxPort, link);
-    uint8_t eqe[CX_EQE_BYTES];
-
-    if (old != IB_PORT_ACTIVE && cx_link_state(link) != IB_PORT_ACTIVE) {
-        return;
+    if (old == IB_PORT_ACTIVE || cx_link_state(link) == IB_PORT_ACTIVE) {
+        cx_port_raise_change(CX_CONTAINER_OF(link, CxPort, link),
+                             old != IB_PORT_ACTIVE);
     }
-    cx_event_init(port->card, eqe, CX_EVENT_PORT_CHANGE,
-                  old == IB_PORT_ACTIVE ? PORT_EVENT_DOWN : PORT_EVENT_ACTIVE);
-    cx_put(eqe, CX_EQE_CHANGED_PORT, port->number);
-    cx_event_raise(port->card, eqe);
 }
 
 static void training_done(CxCard *card, CxTimer *timer)
@@ -170,7 +87,13 @@ static void training_done(CxCard *card, CxTimer *timer)
     CxPort *port = CX_CONTAINER_OF(timer, CxPort, training);
 
     (void)card;
-    if (port->open && !port->unplugged) {
+    if (!port->open || port->unplugged ||
+        (port->medium && port->medium != port->type)) {
+        return;
+    }
+    if (port->type == CX_LINK_ETHERNET) {
+        cx_eth_train(port);
+    } else {
         cx_link_train(&port->link);
     }
 }
@@ -179,7 +102,23 @@ static void retrain(CxLink *link)
 {
     CxPort *port = CX_CONTAINER_OF(link, CxPort, link);
 
+    cx_eth_link_update(port);
     cx_timer_start(port->card, &port->training, training_done, TRAINING_NS);
+}
+
+static void far_signal_changed(CxCable *cable)
+{
+    cx_link_signal(cable);
+    cx_eth_link_update(CX_CONTAINER_OF(cable, CxPort, link.cable));
+}
+
+void cx_port_interrupt_link(CxPort *port)
+{
+    bool disabled =
+        cx_get(port->link.info, IB_PI_PHYSICAL_STATE) == IB_PHYSICAL_DISABLED;
+
+    cx_link_drop(&port->link,
+                 disabled ? IB_PHYSICAL_DISABLED : IB_PHYSICAL_POLLING);
 }
 
 static void watch(CxCable *cable, int fd, CxFdFn *readable, CxFdFn *writable)
@@ -194,13 +133,12 @@ static void fabric_create(CxCard *card)
     static const CxLinkOps link_ops = { state_changed, retrain };
     static const CxCableOps cable_ops = {
         .frame = cx_port_frame_arrived,
-        .signal = cx_link_signal,
+        .signal = far_signal_changed,
         .wake = cx_port_wake,
         .watch = watch,
     };
 
     card->fabric = cx_alloc(sizeof(*card->fabric));
-    card->fabric->node.ports = CX_PORTS;
     for (unsigned number = 1; number <= CX_PORTS; number++) {
         CxPort *port = cx_port_get(card, number);
 
@@ -211,6 +149,16 @@ static void fabric_create(CxCard *card)
         cx_link_reset(&port->link, 0, CX_RATE_DDR);
         card->fabric->node.links[number] = &port->link;
     }
+}
+
+void cx_port_reset_link(CxPort *port)
+{
+    const CxCaps *caps = &port->card->caps;
+
+    cx_link_reset(&port->link, caps->node_guid + port->number,
+                  generations[caps->generation].rate);
+    cx_put(port->link.info, IB_PI_CAPABILITIES,
+           cx_port_default_capabilities(port));
 }
 
 static void port_reset(CxPort *port)
@@ -225,16 +173,16 @@ static void port_reset(CxPort *port)
     port->open = false;
     port->sender_waits = false;
     port->senses = 0;
-    cx_link_reset(&port->link, card->caps.node_guid + port->number,
-                  generations[card->caps.generation].rate);
-    cx_put(port->link.info, IB_PI_CAPABILITIES,
-           cx_port_default_capabilities(port));
+    port->type = CX_LINK_IB;
+    port->eth = (CxEth){ 0 };
+    cx_port_reset_link(port);
 }
 
 static void fabric_reset(CxCard *card)
 {
     CxNode *node = &card->fabric->node;
 
+    node->ports = card->caps.ports;
     node->guid = card->caps.node_guid;
     node->system_image_guid = node->guid + SYSTEM_IMAGE_GUID_OFFSET;
     node->device_id = card->caps.device_id;
@@ -242,9 +190,11 @@ static void fabric_reset(CxCard *card)
     memset(node->description, 0, sizeof(node->description));
     snprintf(node->description, sizeof(node->description), "%s",
              generations[card->caps.generation].description);
-    card->fabric->port_type = card->fabric->next_port_type;
     for (unsigned number = 1; number <= CX_PORTS; number++) {
-        port_reset(cx_port_get(card, number));
+        CxPort *port = cx_port_get(card, number);
+
+        port->offer = cx_port_read_offer(port);
+        port_reset(port);
     }
 }
 
@@ -341,44 +291,16 @@ static bool set_loss(CxCard *card, const char *value, CxError *error)
     return true;
 }
 
-static bool set_port_type(CxCard *card, const char *value, CxError *error)
-{
-    static const char *const names[] = {
-        [CX_PORT_VPI] = "vpi",
-        [CX_PORT_AUTO] = "auto",
-        [CX_PORT_IB] = "ib",
-    };
-
-    for (size_t type = 0; type < CX_ARRAY_SIZE(names); type++) {
-        if (!*value || !strcasecmp(value, names[type])) {
-            card->fabric->next_port_type = (CxPortType)type;
-            return true;
-        }
-    }
-    return cx_fail(error, "port-type is vpi, auto or ib, not \"%s\"", value);
-}
-
 static bool plug(CxCard *card, const char *number_text, bool plugged,
                  CxError *error)
 {
-    uint64_t number = 1;
-    CxPort *port;
+    CxPort *port = cx_port_argument(card, number_text, error);
 
-    if (number_text &&
-        !cx_parse_number(number_text, "the port", 1, CX_PORTS, &number,
-                         error)) {
-        return false;
-    }
-    port = cx_port_get(card, number);
-    if (port->unplugged == plugged) {
-        bool disabled = cx_get(port->link.info, IB_PI_PHYSICAL_STATE) ==
-                        IB_PHYSICAL_DISABLED;
-
+    if (port && port->unplugged == plugged) {
         port->unplugged = !plugged;
-        cx_link_drop(&port->link,
-                     disabled ? IB_PHYSICAL_DISABLED : IB_PHYSICAL_POLLING);
+        cx_port_interrupt_link(port);
     }
-    return true;
+    return port;
 }
 
 static bool link_down(CxCard *card, char **args, CxError *error)
@@ -397,12 +319,11 @@ const CxComponent cx_port_component = {
     .reset = fabric_reset,
     .destroy = fabric_destroy,
     .properties = (const CxProperty[]){
-        { "cable1", set_cable1 },
-        { "cable2", set_cable2 },
-        { "capture1", set_capture1 },
-        { "capture2", set_capture2 },
-        { "loss", set_loss },
-        { "port-type", set_port_type },
+        { "cable1", .set = set_cable1 },
+        { "cable2", .set = set_cable2 },
+        { "capture1", .set = set_capture1 },
+        { "capture2", .set = set_capture2 },
+        { "loss", .set = set_loss },
         { 0 },
     },
     .faults = (const CxFault[]){

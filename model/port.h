@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The card's InfiniBand ports, as the rest of the model sees them.
+ * The card's ports, as the rest of the model sees them.
  *
- * Upwards the ports call three functions, always from deferred work and
+ * Upwards the ports call four functions, always from deferred work and
  * never from inside cx_port_send():
  *   cx_queues_receive()   a unicast packet that passed the link's checks;
  *   cx_queues_deliver()   a multicast packet, once for each member of its group;
+ *   cx_queues_receive_frame()   an Ethernet frame, once for each QP that gets it;
  *   cx_queues_resume()    cx_port_has_room() was false and now is true.
  */
 #ifndef CX_PORT_H
@@ -16,9 +17,19 @@
 
 typedef struct CxPort CxPort;
 
-/* Numbered from 1; NULL if the card has no such port. */
+/* As QUERY_PORT's bits and SENSE_PORT's answers. */
+typedef enum CxLinkType {
+    CX_LINK_UNKNOWN,
+    CX_LINK_IB,
+    CX_LINK_ETHERNET,
+} CxLinkType;
+
+/* Numbered from 1 to 2, even if the card shows only one; otherwise NULL. */
 CxPort *cx_port_get(CxCard *card, unsigned number);
 
+/* What its last SET_PORT made it; at first, InfiniBand. */
+CxLinkType cx_port_type(const CxPort *port);
+unsigned cx_port_offered_types(const CxPort *port);
 IbPortState cx_port_state(const CxPort *port);
 /* Between INIT_PORT and CLOSE_PORT. */
 bool cx_port_is_open(const CxPort *port);
@@ -68,9 +79,42 @@ bool cx_port_has_room(CxPort *port);
  */
 void cx_port_send(CxPort *port, const IbPacket *packet, unsigned flags);
 
+/* An Ethernet port's tables.  False, or 0, for an entry that is not valid. */
+bool cx_port_mac(const CxPort *port, unsigned index, uint64_t *mac);
+bool cx_port_vlan(const CxPort *port, unsigned index, uint16_t *vlan);
+/* Returns the entry's version of RoCE. */
+unsigned cx_port_roce_gid(const CxPort *port, unsigned index, IbGid *gid);
+bool cx_port_has_roce_v2(const CxPort *port);
+
+/* What decides whether a frame loops back: never its own header (D46, D48). */
+typedef struct CxFrameRoute {
+    uint64_t destination;
+    bool force_loopback;
+    uint8_t counter;
+} CxFrameRoute;
+
+/* As cx_port_send(), for a frame without its FCS. */
+void cx_port_send_frame(CxPort *port, const uint8_t *data, size_t bytes,
+                        CxFrameRoute route);
+
+/* Why a frame was dropped, for DUMP_ETH_STATS. */
+typedef enum CxEthDrop {
+    ETH_DROP_NONE,
+    ETH_DROP_SHORT,
+    ETH_DROP_RUNT, /* the same, with a bad FCS */
+    ETH_DROP_TOO_LONG,
+    ETH_DROP_JABBER, /* the same, with a bad FCS */
+    ETH_DROP_FCS,
+    ETH_DROP_LENGTH_FIELD,
+    ETH_DROP_NO_RECEIVE,
+    ETH_DROP_SHORT_RECEIVE,
+    ETH_DROP_UNSENT,
+} CxEthDrop;
+
+void cx_eth_count_drop(CxPort *port, CxEthDrop drop);
+
 /* The counter set that a QP's context names, for QUERY_IF_STAT. */
-void cx_if_counter_add(CxCard *card, unsigned index, bool sent,
-                       const IbPacket *packet);
+void cx_if_counter_add(CxCard *card, unsigned index, bool sent, size_t bytes);
 
 /* Transport counters, for DIAG_RPRT. */
 typedef enum CxDiagEvent {

@@ -7,8 +7,8 @@
 enum {
     QUERY_LINK_UP = CX_FLAG(0x00, 31),
     QUERY_SENSE_BY_DEFAULT = CX_FLAG(0x00, 28),
-    QUERY_CAN_ETHERNET = CX_FLAG(0x00, 25),
-    QUERY_CAN_IB = CX_FLAG(0x00, 24),
+    QUERY_SUGGESTS_ETHERNET = CX_FLAG(0x00, 27),
+    QUERY_TYPES = CX_FIELD(0x00, 25, 24),
     QUERY_IB_MTU = CX_FIELD(0x00, 19, 16),
     QUERY_ETHERNET_MTU = CX_FIELD(0x00, 15, 0),
     QUERY_IB_SPEEDS = CX_FIELD(0x04, 27, 24),
@@ -19,7 +19,7 @@ enum {
     QUERY_LOG_MACS = CX_FIELD(0x08, 11, 8),
     QUERY_VLS = CX_FIELD(0x08, 3, 0),
     QUERY_MAC_OUI = CX_FIELD(0x10, 47, 24),
-    QUERY_MAC_DEVICE = CX_FIELD(0x10, 23, 0),
+    QUERY_MAC_DEVICE = CX_FIELD(0x14, 23, 0),
     QUERY_DEFINED_BYTES = 0x28,
     QUERY_BYTES = 0x40,
     LOG_TABLE_ENTRIES = 7, /* of GIDs, P_Keys, MACs and VLANs alike */
@@ -48,14 +48,10 @@ enum {
     SET_GIDS = CX_FIELD(0x28, 15, 0),
     SET_SPEEDS = CX_FIELD(0x70, 7, 4),
     SET_WIDTHS = CX_FIELD(0x70, 3, 0),
-    SET_BYTES = 0x100,
     SET_MODIFIER_ETHERNET = 1,
+    SET_MODIFIER_BEACON = 4,
     /* The most that ConnectX and ConnectX-2 have buffers for. */
     OLD_CARD_VLS_AT_4096 = 4,
-
-    SENSED_NOTHING = 0,
-    SENSED_IB = 1,
-    SENSES_BEFORE_AN_ANSWER = 2,
 
     SET_NODE_DESCRIPTION = 1,
 };
@@ -73,7 +69,6 @@ static CxStatus query_port(CxCard *card, CxCmd *cmd)
 {
     CxPort *port = cx_port_operand(card, cmd->in_mod, "C57");
     CxGeneration generation = card->caps.generation;
-    CxPortType type = card->fabric->port_type;
     uint8_t *out = cmd->out;
 
     if (!port) {
@@ -87,12 +82,15 @@ static CxStatus query_port(CxCard *card, CxCmd *cmd)
         cx_put(out, undefined_in_query[i], cx_random(card, UINT32_MAX));
     }
     cx_junk(card, out + QUERY_DEFINED_BYTES, QUERY_BYTES - QUERY_DEFINED_BYTES);
-    cx_put(out, QUERY_LINK_UP, cx_port_state(port) != IB_PORT_DOWN);
-    cx_put(out, QUERY_SENSE_BY_DEFAULT, type == CX_PORT_AUTO);
-    cx_put(out, QUERY_CAN_ETHERNET, type != CX_PORT_IB);
-    cx_put(out, QUERY_CAN_IB, 1);
+    cx_put(out, QUERY_LINK_UP,
+           cx_port_state(port) != IB_PORT_DOWN || port->eth.speed);
+    cx_put(out, QUERY_SENSE_BY_DEFAULT, port->offer.sense_by_default);
+    cx_put(out, QUERY_SUGGESTS_ETHERNET,
+           port->offer.suggested == CX_LINK_ETHERNET);
+    cx_put(out, QUERY_TYPES, port->offer.types);
     cx_put(out, QUERY_IB_MTU, IB_MTU_4096);
-    cx_put(out, QUERY_ETHERNET_MTU, generation == CX_CX3PRO ? 9900 : 9600);
+    cx_put(out, QUERY_ETHERNET_MTU, cx_eth_mtu_cap(card));
+    cx_eth_describe_link(port, out);
     cx_put(out, QUERY_IB_SPEEDS,
            cx_get(port->link.info, IB_PI_SPEED_SUPPORTED));
     cx_put(out, QUERY_WIDTHS, generation == CX_CX3 ?
@@ -217,14 +215,13 @@ static void set_capabilities(CxPort *port, const uint8_t *in)
     }
 }
 
-static CxStatus set_ethernet_port(CxCard *card)
+/* The model has no lamp to flash. */
+static CxStatus set_beacon(CxCard *card, const CxCmd *cmd)
 {
-    if (card->fabric->port_type == CX_PORT_IB) {
-        return cx_refuse(card, CX_BAD_PARAM, "C57",
-                         "the port does not support Ethernet");
+    if (!card->caps.beacon) {
+        return cx_refuse(card, CX_BAD_OPCODE, "U2", "not on this card");
     }
-    cx_log(card, "SET_PORT: Ethernet ports are not modelled");
-    return CX_BAD_OPCODE;
+    return cx_eth_operand(card, cmd->in_mod) ? CX_OK : CX_BAD_PARAM;
 }
 
 static CxStatus set_port(CxCard *card, CxCmd *cmd)
@@ -234,16 +231,20 @@ static CxStatus set_port(CxCard *card, CxCmd *cmd)
     CxPort *port;
 
     if (cmd->op_mod == SET_MODIFIER_ETHERNET) {
-        return set_ethernet_port(card);
+        return cx_eth_set_port(card, cmd);
+    }
+    if (cmd->op_mod == SET_MODIFIER_BEACON) {
+        return set_beacon(card, cmd);
     }
     port = cx_port_operand(card, cmd->in_mod, "C56");
-    if (!port) {
+    if (!port || cx_port_check_type(port, CX_LINK_IB)) {
         return CX_BAD_PARAM;
     }
     if (flags & SET_RESERVED_FLAGS) {
         return cx_refuse(card, CX_BAD_PARAM, "C9", "reserved flags %#x are set",
                          flags & SET_RESERVED_FLAGS);
     }
+    cx_port_choose_type(port, CX_LINK_IB);
     status = flags & SET_SHAPE_FLAGS ? reshape(port, cmd->in) : CX_OK;
     if (status != CX_OK) {
         return status;
@@ -263,16 +264,30 @@ static bool has_qps(const CxCard *card)
     return cx_object_next(card, CX_QP, &index);
 }
 
+static CxStatus check_configured(CxPort *port)
+{
+    if (port->type == CX_LINK_ETHERNET) {
+        return cx_eth_check_given(port);
+    }
+    if (!port->configured) {
+        return cx_refuse(port->card, CX_BAD_SYSTEM_STATE, "C56",
+                         "no SET_PORT has succeeded on this port");
+    }
+    return CX_OK;
+}
+
 static CxStatus init_port(CxCard *card, CxCmd *cmd)
 {
     CxPort *port = cx_port_operand(card, cmd->in_mod, "C56");
+    CxStatus status;
 
     if (!port) {
         return CX_BAD_PARAM;
     }
-    if (!port->configured) {
-        return cx_refuse(card, CX_BAD_SYSTEM_STATE, "C56",
-                         "no SET_PORT has succeeded on this port");
+    status = check_configured(port);
+    status = status ? status : cx_port_check_sibling(port);
+    if (status) {
+        return status;
     }
     if (port->open || !has_qps(card)) {
         cx_tolerated(card, "T9");
@@ -295,34 +310,9 @@ static CxStatus close_port(CxCard *card, CxCmd *cmd)
         cx_tolerated(card, "T9");
     }
     port->open = false;
+    port->eth.given = 0;
     cx_frames_clear(&port->loopback);
     cx_link_drop(&port->link, IB_PHYSICAL_DISABLED);
-    return CX_OK;
-}
-
-static CxStatus sense_port(CxCard *card, CxCmd *cmd)
-{
-    CxPort *port = cx_port_operand(card, cmd->in_mod, "C57");
-    const CxCable *cable;
-
-    if (!port) {
-        return CX_BAD_PARAM;
-    }
-    if (card->fabric->port_type == CX_PORT_IB ||
-        !(card->caps.flags & CX_CAP_DPDP)) {
-        return cx_refuse(card, CX_BAD_PARAM, "C57",
-                         "only a dual-type port of a DPDP card can be sensed");
-    }
-    if (card->phase != CX_PHASE_OPEN) {
-        cx_tolerated(card, "T7");
-    }
-    cable = &port->link.cable;
-    cmd->out_param = SENSED_NOTHING;
-    if (port->senses < SENSES_BEFORE_AN_ANSWER) {
-        port->senses++;
-    } else if (!port->unplugged && (cable->peer || cable->socket >= 0)) {
-        cmd->out_param = SENSED_IB;
-    }
     return CX_OK;
 }
 
@@ -347,11 +337,11 @@ const CxComponent cx_port_cmd_component = {
     .commands = (const CxCommand[]){
         { 0x43, "QUERY_PORT", query_port, CX_PHASE_ANY_FW,
           .out_bytes = QUERY_BYTES },
-        { 0x0c, "SET_PORT", set_port, CX_PHASE_OPEN, .in_bytes = SET_BYTES,
-          .op_mods = CX_OP_MOD(0) | CX_OP_MOD(SET_MODIFIER_ETHERNET) },
+        { 0x0c, "SET_PORT", set_port, CX_PHASE_OPEN, CX_MAILBOX_BYTES,
+          .op_mods = CX_OP_MOD(0) | CX_OP_MOD(SET_MODIFIER_ETHERNET) |
+                     CX_OP_MOD(SET_MODIFIER_BEACON) },
         { 0x09, "INIT_PORT", init_port, .phases = CX_PHASE_OPEN },
         { 0x0a, "CLOSE_PORT", close_port, .phases = CX_PHASE_OPEN },
-        { 0x4d, "SENSE_PORT", sense_port, .phases = CX_PHASE_ANY_FW },
         { 0x5a, "SET_NODE", set_node, CX_PHASE_OPEN,
           .in_bytes = IB_ATTRIBUTE_BYTES },
         { 0 },

@@ -13,11 +13,13 @@
 
 enum { LOOPBACK_BURST_FRAMES = 32 };
 
-static void saw_on_cable(CxPort *port, bool sent, const uint8_t *frame,
-                         size_t bytes)
+void cx_port_saw_on_cable(CxPort *port, bool sent, const uint8_t *frame,
+                          size_t bytes)
 {
     port->card->counters.cable_packets++;
-    if (port->capture && !cx_capture_write(port->capture, sent, frame, bytes)) {
+    if (port->capture &&
+        !cx_capture_write(port->capture, port->type == CX_LINK_ETHERNET, sent,
+                          frame, bytes)) {
         cx_log(port->card, "the capture of port %u has ended: %s", port->number,
                strerror(errno));
         fclose(port->capture);
@@ -25,20 +27,24 @@ static void saw_on_cable(CxPort *port, bool sent, const uint8_t *frame,
     }
 }
 
+void cx_port_deliver_to_group(CxPort *port, const IbPacket *packet)
+{
+    if (!packet->has_grh || packet->bth.dest_qp != IB_QPN_MULTICAST) {
+        return;
+    }
+    if (port->card->hca.steering == CX_STEERING_DEVICE_MANAGED) {
+        cx_flow_deliver(port->card, port->number, packet);
+    } else {
+        cx_mcg_deliver(port->card, port->number, packet);
+    }
+}
+
 static void deliver(CxPort *port, const IbPacket *packet)
 {
-    CxCard *card = port->card;
-
-    if (!ib_lid_is_multicast(packet->lrh.dlid)) {
-        if (!packet->has_grh || cx_port_owns_gid(port, &packet->grh.dgid)) {
-            cx_queues_receive(card, port->number, packet);
-        }
-    } else if (packet->has_grh && packet->bth.dest_qp == IB_QPN_MULTICAST) {
-        if (card->hca.steering == CX_STEERING_DEVICE_MANAGED) {
-            cx_flow_deliver(card, port->number, packet);
-        } else {
-            cx_mcg_deliver(card, port->number, packet);
-        }
+    if (ib_lid_is_multicast(packet->lrh.dlid)) {
+        cx_port_deliver_to_group(port, packet);
+    } else if (!packet->has_grh || cx_port_owns_gid(port, &packet->grh.dgid)) {
+        cx_queues_receive(port->card, port->number, packet);
     }
 }
 
@@ -61,10 +67,14 @@ void cx_port_frame_arrived(CxCable *cable, const uint8_t *frame, size_t bytes)
     IbPacket packet;
     IbLrh lrh;
 
+    if (port->type == CX_LINK_ETHERNET) {
+        cx_eth_arrived(port, frame, bytes);
+        return;
+    }
     if (!cx_link_accept(&port->link, &lrh, frame, bytes)) {
         return;
     }
-    saw_on_cable(port, false, frame, bytes);
+    cx_port_saw_on_cable(port, false, frame, bytes);
     if (ib_packet_parse(&packet, frame, bytes) == IB_PARSE_OK &&
         ib_frame_icrc_ok(frame, bytes) && is_addressed_to(port, &packet)) {
         deliver(port, &packet);
@@ -88,8 +98,10 @@ static void pump(CxCard *card, CxTimer *timer)
         CxFrame *frame = cx_frames_pop(&port->loopback);
         IbPacket packet;
 
-        if (ib_packet_parse(&packet, frame->data, frame->bytes) ==
-            IB_PARSE_OK) {
+        if (port->type == CX_LINK_ETHERNET) {
+            cx_eth_looped_back(port, frame);
+        } else if (ib_packet_parse(&packet, frame->data, frame->bytes) ==
+                   IB_PARSE_OK) {
             packet.looped_back = true;
             deliver(port, &packet);
         }
@@ -132,8 +144,10 @@ static CxFrame *build_frame(const IbPacket *packet)
 }
 
 /* As on a real cable, a packet is lost by failing the far end's CRC check. */
-static void maybe_lose(CxCard *card, CxFrame *frame)
+void cx_port_maybe_lose(CxPort *port, CxFrame *frame)
 {
+    CxCard *card = port->card;
+
     if (card->fabric->loss &&
         cx_random(card, CX_LOSS_SCALE) < card->fabric->loss) {
         frame->data[frame->bytes - 1] ^= 1;
@@ -146,11 +160,18 @@ static void send_to_cable(CxPort *port, const IbPacket *packet)
     CxFrame *frame = build_frame(packet);
 
     if (cx_link_send(&port->link, &packet->lrh, frame)) {
-        saw_on_cable(port, true, frame->data, frame->bytes);
+        cx_port_saw_on_cable(port, true, frame->data, frame->bytes);
         if (packet->lrh.vl != IB_VL_MANAGEMENT) {
-            maybe_lose(port->card, frame);
+            cx_port_maybe_lose(port, frame);
         }
     }
+}
+
+void cx_port_loop_back(CxPort *port, CxFrame *frame)
+{
+    cx_frames_push(&port->loopback, frame);
+    port->card->counters.loopback_packets++;
+    cx_port_wake(&port->link.cable);
 }
 
 void cx_port_send(CxPort *port, const IbPacket *packet, unsigned flags)
@@ -160,16 +181,18 @@ void cx_port_send(CxPort *port, const IbPacket *packet, unsigned flags)
                  cx_link_owns_lid(&port->link, packet->lrh.dlid);
     IbPacket out = *packet;
 
-    if (!port->open) {
+    if (packet->roce.version) {
+        cx_eth_send_roce(port, packet, flags);
+        return;
+    }
+    if (!port->open || port->type != CX_LINK_IB) {
         port->link.counters[CX_LINK_SEND_DISCARDS]++;
         return;
     }
     out.lrh.vl = management ? IB_VL_MANAGEMENT
                             : cx_port_sl_to_vl(port, out.lrh.sl);
     if (stays || ib_lid_is_multicast(out.lrh.dlid)) {
-        cx_frames_push(&port->loopback, build_frame(&out));
-        port->card->counters.loopback_packets++;
-        cx_port_wake(&port->link.cable);
+        cx_port_loop_back(port, build_frame(&out));
     }
     if (stays) {
         return;

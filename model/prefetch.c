@@ -56,14 +56,15 @@ void cx_prefetch_check_stamps(CxQp *qp)
     uint8_t ahead[SQ_PREFETCH_BYTES];
     bool excused = false;
 
-    if (!prefetches_chunks(qp) ||
+    if (!(prefetches_chunks(qp) || sq->spans_slots) ||
         !cx_sq_read(qp, sq->seen, ahead, sizeof(ahead))) {
         return;
     }
     for (unsigned at = 0; at < sizeof(ahead); at += WQE_CHUNK_BYTES) {
         unsigned in_slot = at % sq->ring.stride;
 
-        if (!in_slot) {
+        /* Where WQEs span slots, any slot may come to continue one. */
+        if (!in_slot && !sq->spans_slots) {
             continue;
         }
         if (is_stamped(ahead + at)) {

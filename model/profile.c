@@ -32,7 +32,10 @@ enum {
     CAP_SYSTEM_EQS = CX_FIELD(0x24, 11, 0),
     CAP_LOG_MAX_INITIATOR_DEPTH = CX_BYTE_FIELD(0x29, 5, 0),
     CAP_RSS_HASHES = CX_BYTE_FIELD(0x2e, 5, 4),
+    CAP_RSS_XOR = CX_BYTE_FIELD(0x2e, 5, 5),
+    CAP_LOG_MAX_RSS_QPS = CX_BYTE_FIELD(0x2e, 3, 0),
     CAP_PORT_BEACON = CX_BYTE_FIELD(0x34, 7, 7),
+    CAP_PORTS = CX_BYTE_FIELD(0x37, 3, 0),
     CAP_CQ_TIMESTAMPS = CX_BYTE_FIELD(0x3e, 7, 7),
     CAP_FLAGS = CX_BE64(0x40),
     CAP_RESERVED_UARS = CX_BYTE_FIELD(0x48, 7, 4),
@@ -45,20 +48,27 @@ enum {
     CAP_MAX_RQ_SGES = CX_BYTE(0x55),
     CAP_MAX_RQ_DESC_BYTES = CX_BE16(0x56),
     CAP_ETHERNET_OPTIONS = CX_BE32(0x5c),
+    CAP_USER_MAC = CX_BYTE_FIELD(0x5c, 2, 2),
     CAP_LOG_MAX_MCGS = CX_BYTE(0x63),
     CAP_RESERVED_PDS = CX_BYTE_FIELD(0x64, 7, 4),
     CAP_LOG_MAX_PDS = CX_BYTE_FIELD(0x65, 5, 0),
     CAP_COUNTER_SETS = CX_BE32(0x68),
     CAP_FLAGS_2 = CX_BE32(0x70),
+    CAP_PAUSE_COUNTERS = CX_FLAG(0x70, 28),
     CAP_SW_CQ_INIT = CX_FLAG(0x70, 23),
+    CAP_UPDATE_QP = CX_FLAG(0x70, 16),
     CAP_STEERING_OPTIONS = CX_BE32(0x74),
     CAP_MANAGED_STEERING = CX_BYTE_FIELD(0x76, 7, 7),
     CAP_FLAGS_3 = CX_BE32(0x78),
     CAP_SL_TO_VL_EVENT = CX_BYTE_FIELD(0x78, 5, 5),
     CAP_ENTRY_STRIDES = CX_BYTE_FIELD(0x7a, 7, 6),
+    CAP_SPEED_REGISTER = CX_BYTE_FIELD(0x7a, 5, 5),
+    CAP_CONGESTION_CONTROL = CX_BYTE_FIELD(0x7b, 0, 0),
     CAP_MEMORY_FLAGS = CX_BE32(0x94),
     CAP_TYPE_2_WINDOWS = CX_FLAG(0x94, 9),
+    CAP_OUTER_VLAN = CX_FLAG(0x94, 15),
     CAP_ROCE_V2 = CX_FLAG(0x94, 19),
+    CAP_IGNORE_FCS = CX_FLAG(0x94, 26),
     CAP_VLAN_STRIPPING_MASK = CX_FLAG(0x94, 28),
     CAP_CONFIG_DEV = CX_FLAG(0x94, 29),
     CAP_RESERVED_LKEY = CX_BE32(0x98),
@@ -66,6 +76,7 @@ enum {
     CAP_QOS = CX_FLAG(0x9c, 13),
     CAP_DRIVER_NAME = CX_FLAG(0x9c, 8),
     CAP_CABLE_EVENTS = CX_FLAG(0x9c, 7),
+    CAP_TRAFFIC_CLASSES = CX_BYTE_FIELD(0x9e, 5, 5),
     CAP_VXLAN = CX_BYTE_FIELD(0x9e, 3, 3),
     CAP_MAX_ICM_BYTES = CX_BE64(0xa0),
     CAP_MAD_DEMUX = CX_FLAG(0xb0, 0),
@@ -198,6 +209,11 @@ static void compose(uint8_t *cap, CxGeneration generation)
     }
 }
 
+static void withdraw(uint8_t *cap, uint64_t flags)
+{
+    cx_put(cap, CAP_FLAGS, cx_get64(cap, CAP_FLAGS) & ~flags);
+}
+
 static void apply_quirks(uint8_t *cap, const CxSettings *quirks,
                          CxGeneration generation)
 {
@@ -206,10 +222,17 @@ static void apply_quirks(uint8_t *cap, const CxSettings *quirks,
                CX_BIT(cx_get(cap, CAP_LOG_BLUEFLAMES_PER_PAGE)));
     }
     if (!quirks->large_entries) {
-        cx_put(cap, CAP_FLAGS, cx_get64(cap, CAP_FLAGS) &
-                               ~(CX_CAP_64_BYTE_EQE | CX_CAP_64_BYTE_CQE));
+        withdraw(cap, CX_CAP_64_BYTE_EQE | CX_CAP_64_BYTE_CQE);
         cx_put(cap, CAP_ENTRY_STRIDES, 0);
     }
+    if (!quirks->dpdp) {
+        withdraw(cap, CX_CAP_DPDP);
+    }
+    if (!quirks->roce) {
+        withdraw(cap, CX_CAP_ROCE);
+        cx_put(cap, CAP_ROCE_V2, 0);
+    }
+    cx_put(cap, CAP_PORTS, quirks->ports);
     if (quirks->reserved_uars) {
         cx_put(cap, CAP_RESERVED_UARS, quirks->reserved_uars);
     }
@@ -275,6 +298,22 @@ static void decode_features(CxCaps *caps, const uint8_t *cap)
     caps->driver_name = cx_get(cap, CAP_DRIVER_NAME);
 }
 
+static void decode_ethernet(CxCaps *caps, const uint8_t *cap)
+{
+    caps->ports = cx_get(cap, CAP_PORTS);
+    caps->log_max_rss_qps = cx_get(cap, CAP_LOG_MAX_RSS_QPS);
+    caps->rss_xor = cx_get(cap, CAP_RSS_XOR);
+    caps->ignore_fcs = cx_get(cap, CAP_IGNORE_FCS);
+    caps->outer_vlan = cx_get(cap, CAP_OUTER_VLAN);
+    caps->user_mac = cx_get(cap, CAP_USER_MAC);
+    caps->traffic_classes = cx_get(cap, CAP_TRAFFIC_CLASSES);
+    caps->beacon = cx_get(cap, CAP_PORT_BEACON);
+    caps->congestion_control = cx_get(cap, CAP_CONGESTION_CONTROL);
+    caps->speed_register = cx_get(cap, CAP_SPEED_REGISTER);
+    caps->pause_counters = cx_get(cap, CAP_PAUSE_COUNTERS);
+    caps->update_qp = cx_get(cap, CAP_UPDATE_QP);
+}
+
 static bool parse_version(const char *text, CxCaps *caps)
 {
     uint16_t *parts[] = { &caps->fw_major, &caps->fw_minor,
@@ -317,6 +356,7 @@ static void profile_reset(CxCard *card)
     decode_objects(caps, caps->dev_cap);
     decode_sizes(caps, caps->dev_cap);
     decode_features(caps, caps->dev_cap);
+    decode_ethernet(caps, caps->dev_cap);
 }
 
 static bool check_card(CxCard *card, const char *name, CxError *error)
@@ -346,8 +386,8 @@ static bool check_version(CxCard *card, const char *text, CxError *error)
 const CxComponent cx_profile_component = {
     .reset = profile_reset,
     .properties = (const CxProperty[]){
-        { "card", check_card },
-        { "fw-version", check_version },
+        { "card", .set = check_card },
+        { "fw-version", .set = check_version },
         { 0 },
     },
 };

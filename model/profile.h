@@ -16,6 +16,8 @@ typedef enum CxGeneration { CX_CX1, CX_CX2, CX_CX3, CX_CX3PRO } CxGeneration;
 #define CX_CAP_APM CX_BIT(17)
 #define CX_CAP_ATOMIC CX_BIT(18)
 #define CX_CAP_ROCE CX_BIT(30)
+#define CX_CAP_KEEP_FCS CX_BIT(34)
+#define CX_CAP_RSS_UDP CX_BIT(40)
 #define CX_CAP_UC_STEERING CX_BIT(41)
 #define CX_CAP_MC_STEERING CX_BIT(42)
 #define CX_CAP_COUNTERS CX_BIT(48)
@@ -57,6 +59,9 @@ typedef struct CxCaps {
     unsigned counter_sets;
     bool sw_cq_init, cq_timestamps, mad_demux, sl_to_vl_event;
     bool roce_v2, vxlan, vlan_stripping_mask, qos, cable_events, driver_name;
+    unsigned ports, log_max_rss_qps;
+    bool rss_xor, ignore_fcs, outer_vlan, user_mac, traffic_classes, beacon;
+    bool congestion_control, speed_register, pause_counters, update_qp;
 } CxCaps;
 
 #endif

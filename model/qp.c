@@ -5,6 +5,7 @@
 
 #include "qp.h"
 #include "queues.h"
+#include "roce.h"
 
 CxQp *cx_qp_find(CxCard *card, uint32_t qpn)
 {
@@ -112,7 +113,8 @@ void cx_queues_resume(CxCard *card)
 static void count_traffic(CxQp *qp, bool sent, const IbPacket *packet)
 {
     cx_if_counter_add(qp->card, cx_qpc(qp, QPC_PRIMARY(PATH_COUNTER)), sent,
-                      packet);
+                      packet->roce.version ? roce_packet_bytes(packet)
+                                           : ib_packet_bytes(packet));
 }
 
 void cx_qp_transmit(CxQp *qp, const IbPacket *packet, unsigned flags)
@@ -163,6 +165,15 @@ void cx_qp_complete(CxQp *qp, CxCq *cq, uint8_t *cqe, bool solicited)
     cx_put(cqe, CQE_QPN, qp->qpn);
     if (!cx_cq_push(cq, cqe, solicited)) {
         cx_qp_abort(qp);
+    }
+}
+
+void cx_qp_note_keys(CxQp *qp, const CxSgl *sgl)
+{
+    if (cx_qp_is_raw(qp) && !cx_qp_is_privileged(qp) && sgl->count &&
+        !sgl->segments[0].inline_data) {
+        qp->uses_physical_key =
+            cx_key_is_physical(qp->card, &qp->user, sgl->segments[0].key);
     }
 }
 

@@ -12,12 +12,15 @@
  *   requester.c, retry.c         transmission; acknowledgements and retries
  *   responder.c, response.c      executing a peer's requests; answering them
  *   datagram.c, mlx.c            UD, QP0 and QP1
+ *   raw.c, rss.c, qp_update.c    raw Ethernet
+ *   segments.c                   LSO and checksums, for UD and raw Ethernet
  *   rq.c                         receive WQEs, from an RQ or an SRQ
- *   path.c                       headers and path migration
+ *   path.c, roce_path.c          headers and path migration
  */
 #ifndef CX_QP_H
 #define CX_QP_H
 
+#include "inet.h"
 #include "port.h"
 #include "qpc.h"
 #include "srq.h"
@@ -69,6 +72,8 @@ typedef struct CxSendQueue {
     STAILQ_HEAD(, CxSendWqe) wqes; /* copied, and not complete */
     CxSendWqe *unstarted;          /* the first such among them */
     CxStamping stamping;
+    bool spans_slots;     /* some WQE has, on a raw Ethernet QP */
+    bool stalled;         /* by a fault */
     CxPrefetch *prefetch; /* NULL unless a chunk was kept */
 } CxSendQueue;
 
@@ -135,6 +140,14 @@ typedef struct CxResponder {
     CxRejection rejection;
 } CxResponder;
 
+typedef struct CxRss {
+    unsigned log_qps, inputs;
+    uint32_t base, udp_base;
+    uint32_t other; /* for frames that are not hashed */
+    bool toeplitz;
+    uint8_t key[40];
+} CxRss;
+
 struct CxQp {
     CxCard *card;
     uint32_t qpn;
@@ -145,6 +158,7 @@ struct CxQp {
     bool moved_by_card; /* since the last transition that software made */
     bool has_alternate_path, migration_refused;
     bool drained_event_due;
+    bool uses_physical_key; /* noted only on a raw Ethernet QP */
 
     CxBuffer buffer;
     CxCq *send_cq, *receive_cq;
@@ -153,6 +167,7 @@ struct CxQp {
     CxReceiveQueue rq;
     CxRequester requester;
     CxResponder responder;
+    CxRss rss;
 
     CxTimer work;
     bool blocked;
@@ -174,10 +189,16 @@ static inline bool cx_qp_is_connected(const CxQp *qp)
     return cx_qp_is_reliable(qp) || qp->transport == TRANSPORT_UC;
 }
 
-/* Only a kernel may have the reserved L_Key, so a driver built these WQEs. */
+/* From RTR on, when the MTU tells it from the second QP1 of RoCE v2. */
+static inline bool cx_qp_is_raw(const CxQp *qp)
+{
+    return cx_qpc(qp, QPC_MTU) == MTU_RAW_ETHERNET;
+}
+
+/* Only a kernel has keys for bus addresses, so a driver built these WQEs. */
 static inline bool cx_qp_is_privileged(const CxQp *qp)
 {
-    return qp->user.reserved_lkey;
+    return qp->user.reserved_lkey || qp->uses_physical_key;
 }
 
 static inline bool cx_qp_is_sending(const CxQp *qp)
@@ -243,6 +264,8 @@ void cx_qp_enter_error(CxQp *qp);
 /* The card enters it; the second form when no CQE can say why. */
 void cx_qp_fail(CxQp *qp);
 void cx_qp_abort(CxQp *qp);
+/* Learns from a WQE's keys whether a raw Ethernet QP is a kernel's. */
+void cx_qp_note_keys(CxQp *qp, const CxSgl *sgl);
 /* Reports @rule if a driver built the QP's WQEs; an application gets a CQE. */
 CxSyndrome cx_qp_bad_wqe(CxQp *qp, const char *rule, const char *format, ...)
     CX_PRINTF(3);
@@ -320,10 +343,27 @@ void cx_responses_free(CxQp *qp);
 
 /* datagram.c and mlx.c */
 CxSyndrome cx_datagram_check(CxQp *qp, const CxSendWqe *wqe);
-uint32_t cx_datagram_packets(const CxSendWqe *wqe);
 CxSyndrome cx_datagram_send(CxQp *qp, const CxSendWqe *wqe, uint32_t number);
 void cx_datagram_receive(CxQp *qp, const IbPacket *packet);
 CxSyndrome cx_mlx_send(CxQp *qp, const CxSendWqe *wqe);
+
+/* segments.c */
+CxSyndrome cx_segments_check(const CxSendWqe *wqe, CxFraming framing,
+                             size_t mtu);
+uint32_t cx_segments_count(const CxSendWqe *wqe);
+/* Makes packet @number of the WQE in @data, with its checksums. */
+CxSyndrome cx_segments_gather(CxQp *qp, const CxSendWqe *wqe, CxFraming framing,
+                              uint32_t number, uint8_t *data, size_t *bytes);
+
+/* raw.c and rss.c */
+CxSyndrome cx_raw_check(CxQp *qp, const CxSendWqe *wqe);
+CxSyndrome cx_raw_send(CxQp *qp, const CxSendWqe *wqe, uint32_t number);
+/* Sends a frame that software built, where its control segment says. */
+void cx_raw_transmit(CxQp *qp, const CxSendWqe *wqe, const uint8_t *frame,
+                     size_t bytes);
+CxStatus cx_rss_take(CxQp *qp, const uint8_t *context);
+/* The QP that gets this frame. */
+uint32_t cx_rss_select(const CxRss *rss, const EthFrame *frame, uint32_t *hash);
 
 /* rq.c */
 /* Reads the record at once, so that a count left from before RESET shows. */
@@ -337,8 +377,10 @@ CxSyndrome cx_rq_scatter(CxQp *qp, uint64_t offset, const uint8_t *data,
                          size_t bytes, bool whole);
 /* Checks the entries that a message of @bytes did not reach (D17). */
 CxSyndrome cx_rq_check_rest(CxQp *qp, uint64_t bytes);
-void cx_rq_cqe_init(CxQp *qp, uint8_t *cqe, const IbPacket *last,
-                    uint32_t bytes);
+void cx_rq_cqe_init(CxQp *qp, uint8_t *cqe, uint32_t bytes);
+/* Adds what the last packet of the message brought: a key, or an immediate. */
+void cx_cqe_put_operation(uint8_t *cqe, const IbPacket *last);
+void cx_cqe_put_tag(uint8_t *cqe, const EthHeader *header);
 void cx_rq_complete(CxQp *qp, uint8_t *cqe, bool solicited);
 void cx_rq_complete_in_error(CxQp *qp, CxSyndrome syndrome);
 /* Flushes up to @budget WQEs; true if more remain. */
@@ -357,6 +399,8 @@ CxStatus cx_path_check_pkey(CxCard *card, const uint8_t *path, bool has_port);
 CxStatus cx_path_check_address(const CxQp *qp, const uint8_t *path);
 /* Fills in the LIDs and the GRH from a path or a datagram's vector. */
 void cx_path_route(const CxPort *port, const uint8_t *path, IbPacket *packet);
+void cx_path_route_globally(const uint8_t *path, IbPacket *packet); /* no SGID */
+bool cx_path_is_ethernet(const uint8_t *path);
 IbService cx_qp_service(const CxQp *qp);
 uint16_t cx_qp_pkey(const CxQp *qp);
 /* Addresses a packet to the connected QP's peer, and sends it. */
@@ -365,5 +409,16 @@ void cx_path_send(CxQp *qp, IbPacket *packet, IbOperation operation);
 bool cx_path_accept(CxQp *qp, unsigned port, const IbPacket *packet);
 /* Moves to the alternate path, if one is loaded. */
 bool cx_path_migrate(CxQp *qp);
+
+/* roce_path.c.  The checks pass an InfiniBand QP's context too. */
+CxStatus cx_roce_check_path(const CxQp *qp, const uint8_t *context);
+CxStatus cx_roce_check_update(const CxQp *qp, const uint8_t *context,
+                              uint32_t fields);
+unsigned cx_roce_version(const CxQp *qp);
+/* False comes with a violation. */
+bool cx_roce_v2_is_set_up(CxQp *qp);
+/* These fill in the packet's addresses.  False: it cannot be sent. */
+bool cx_roce_route(CxQp *qp, IbPacket *packet);
+bool cx_roce_route_datagram(CxQp *qp, const uint8_t *wqe, IbPacket *packet);
 
 #endif

@@ -14,7 +14,6 @@ enum {
     SCHEDULE_DATA = 0x83,
     NO_COUNTER = 0xff,
     MTU_4096 = 5,
-    MTU_RAW_ETHERNET = 7,
     ABSENT_RQ_SHAPE = 0xfc,
 
     INIT = QP_FIELDS_OF_INIT,
@@ -44,6 +43,8 @@ static const TakenField taken_fields[] = {
     { QPC_XRC_DOMAIN, INIT },
     { QPC_RECORD, INIT },
     { QPC_INLINE_RECEIVE, INIT },
+    { QPC_KEEP_FCS, INIT },
+    { QPC_KEEP_VLAN, INIT | QP_MASK_VLAN_STRIPPING },
     { QPC_PAGE_OFFSET, INIT },
     { QPC_LOG_PAGE, INIT },
     { QPC_MTT_OFFSET, INIT },
@@ -57,6 +58,7 @@ static const TakenField taken_fields[] = {
 
     { QPC_MTU, RTR },
     { QPC_LOG_MAX_MESSAGE, RTR },
+    { QPC_ROCE_MODE, RTR },
     { QPC_REMOTE_QPN, RTR },
     { QPC_RECEIVE_PSN, RTR },
     { QPC_LOG_RESPONDER_DEPTH, RTR | QP_MASK_RESPONDER_DEPTH },
@@ -65,6 +67,7 @@ static const TakenField taken_fields[] = {
     { QPC_RNR_TIMER, QP_MASK_RNR_TIMER },
 
     { QPC_SEND_PSN, RTS },
+    { QPC_ROCE_ENTROPY, RTS },
     { QPC_PRIMARY(PATH_ACK_TIMEOUT), RTS | QP_MASK_ACK_TIMEOUT },
     { QPC_RETRIES, RTS | QP_MASK_RETRIES },
     { QPC_RNR_RETRIES, RTS | QP_MASK_RNR_RETRIES },
@@ -194,6 +197,11 @@ static CxStatus shape_rq(CxQp *qp)
         }
         return CX_OK;
     }
+    /* W10: a QP that only sends Ethernet has no ring behind its record. */
+    if (qp->transport == TRANSPORT_MLX && cx_qp_special(qp) == NOT_SPECIAL &&
+        !cx_qpc(qp, QPC_RQ_SHAPE)) {
+        return CX_OK;
+    }
     if (cx_get64(qp->context, QPC_RECORD) % RECEIVE_RECORD_BYTES) {
         return cx_refuse(card, CX_BAD_PARAM, "C28",
                          "the doorbell record is not aligned to 4 bytes");
@@ -227,7 +235,7 @@ static CxStatus claim_rings(CxQp *qp)
     return cx_buffer_claim(qp->card, &qp->buffer);
 }
 
-static CxStatus claim_resources(CxQp *qp)
+static CxStatus claim_resources(CxQp *qp, const uint8_t *context)
 {
     CxCard *card = qp->card;
     CxStatus status = check_transport(qp);
@@ -242,10 +250,10 @@ static CxStatus claim_resources(CxQp *qp)
     if (!status && cx_qpc(qp, QPC_HAS_SRQ)) {
         status = cx_srq_hold(card, cx_qpc(qp, QPC_SRQN), &qp->srq);
     }
-    if (!status && !cx_qpc(qp, QPC_RSS)) {
-        status = claim_rings(qp);
+    if (status) {
+        return status;
     }
-    return status;
+    return cx_qpc(qp, QPC_RSS) ? cx_rss_take(qp, context) : claim_rings(qp);
 }
 
 CxStatus cx_qp_create(CxCard *card, uint32_t qpn, const uint8_t *context,
@@ -275,10 +283,10 @@ CxStatus cx_qp_create(CxCard *card, uint32_t qpn, const uint8_t *context,
     STAILQ_INIT(&qp->responder.responses);
     cx_uar_add_qp(card, cx_qpc(qp, QPC_UAR));
 
-    status = claim_resources(qp);
+    status = claim_resources(qp, context);
     if (status) {
         cx_qp_free(qp);
-    } else {
+    } else if (!cx_qpc(qp, QPC_RSS)) {
         check_privilege(qp);
         cx_rq_start(qp);
     }
@@ -297,6 +305,9 @@ static CxStatus check_schedule(CxQp *qp, const uint8_t *path)
         return cx_refuse(card, CX_BAD_PARAM, "C45", "schedule queue %#04x",
                          schedule);
     }
+    if (port > card->caps.ports) {
+        return cx_refuse(card, CX_BAD_PARAM, "C45", "there is no port %u", port);
+    }
     if (special != NOT_SPECIAL &&
         qp != cx_qp_find_special(card, special, port)) {
         return cx_refuse(card, CX_BAD_PARAM, "C47",
@@ -305,11 +316,14 @@ static CxStatus check_schedule(CxQp *qp, const uint8_t *path)
     return CX_OK;
 }
 
-static CxStatus check_mtu(CxQp *qp, unsigned mtu)
+static CxStatus check_mtu(CxQp *qp, const uint8_t *context)
 {
+    unsigned mtu = cx_get(context, QPC_MTU);
     CxCard *card = qp->card;
 
-    if (qp->transport == TRANSPORT_MLX && cx_qp_special(qp) == NOT_SPECIAL) {
+    /* D47: the second QP1, for RoCE v2, has an ordinary number. */
+    if (qp->transport == TRANSPORT_MLX && cx_qp_special(qp) == NOT_SPECIAL &&
+        !cx_get(context, QPC_ROCE_MODE)) {
         if (mtu != MTU_RAW_ETHERNET) {
             return cx_refuse(card, CX_BAD_PARAM, "C47",
                              "the MLX transport, outside the special QPs");
@@ -333,7 +347,7 @@ static CxStatus check_path(CxQp *qp, const uint8_t *path)
 
 static CxStatus check_ready_to_receive(CxQp *qp, const uint8_t *context)
 {
-    CxStatus status = check_mtu(qp, cx_get(context, QPC_MTU));
+    CxStatus status = check_mtu(qp, context);
 
     if (qp->srq && !cx_get(context, QPC_INVALID_CREDITS)) {
         cx_tolerated(qp->card, "T18");
@@ -364,6 +378,10 @@ static CxStatus check_update(CxQp *qp, const uint8_t *context, uint32_t fields)
         status = cx_path_check_pkey(card, context + QPC_PRIMARY_PATH,
                                     qp->state != QP_INIT);
     }
+    if (!status && fields & (RTR | QP_MASK_PRIMARY_PATH)) {
+        status = cx_roce_check_path(qp, context);
+    }
+    status = status ? status : cx_roce_check_update(qp, context, fields);
     if (!status && fields & QP_MASK_ALTERNATE_PATH) {
         status = check_path(qp, context + QPC_ALTERNATE_PATH);
     }
@@ -378,6 +396,10 @@ CxStatus cx_qp_update(CxQp *qp, const uint8_t *context, uint32_t fields)
 
     memcpy(updated, qp->context, QPC_BYTES);
     copy_fields(updated, context, fields);
+    /* mlx4 gives a raw Ethernet QP its counters with no mask bit. */
+    if (fields & RTR && cx_get(updated, QPC_MTU) == MTU_RAW_ETHERNET) {
+        copy_field(updated, context, QPC_PRIMARY(PATH_COUNTER));
+    }
     status = check_update(qp, updated, fields);
     if (status) {
         return status;

@@ -48,10 +48,30 @@ static bool fail_qp(CxCard *card, char **args, CxError *error)
     return qp;
 }
 
+static bool stall_sends(CxCard *card, char **args, CxError *error)
+{
+    bool found = false;
+    CxQp *qp;
+
+    if (args[0]) {
+        qp = find(card, CX_QP, "QP", args[0], error);
+        if (qp) {
+            qp->sq.stalled = true;
+        }
+        return qp;
+    }
+    for (uint32_t i = 0; (qp = cx_object_next(card, CX_QP, &i)); i++) {
+        qp->sq.stalled |= cx_qp_is_raw(qp);
+        found |= cx_qp_is_raw(qp);
+    }
+    return found || cx_fail(error, "the card has no raw Ethernet QP");
+}
+
 static const CxFault faults[] = {
     { "cq-error", "CQN", 1, 1, fail_cq },
     { "srq-error", "SRQN", 1, 1, fail_srq },
     { "qp-error", "QPN", 1, 1, fail_qp },
+    { "send-stall", "[QPN]", 0, 1, stall_sends },
     { 0 },
 };
 

@@ -26,6 +26,14 @@ void cx_log(CxCard *card, const char *format, ...) CX_PRINTF(2);
     X(loopback_packets)                                                        \
     X(lost_packets)                                                            \
     X(multicast_copies)                                                        \
+    X(steered_frames)                                                          \
+    X(filtered_frames)                                                         \
+    X(dropped_frames)                                                          \
+    X(bad_frames)                                                              \
+    X(unsent_frames)                                                           \
+    X(icrc_errors)                                                             \
+    X(sourceless_packets)                                                      \
+    X(lso_packets)                                                             \
     X(traps)                                                                   \
     X(violations)                                                              \
     X(icm_bytes)                                                               \

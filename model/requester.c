@@ -150,7 +150,7 @@ static uint32_t packets_of(const CxQp *qp, const CxSendWqe *wqe)
     }
     return cx_qp_is_connected(qp)
                ? cx_packet_count(wqe->sgl.bytes, cx_qp_mtu(qp))
-               : cx_datagram_packets(wqe);
+               : cx_segments_count(wqe);
 }
 
 static bool start_next(CxQp *qp)
@@ -255,7 +255,8 @@ static CxSyndrome send_packet(CxQp *qp, const CxSendWqe *wqe, uint32_t number)
     case TRANSPORT_UD:
         return cx_datagram_send(qp, wqe, number);
     case TRANSPORT_MLX:
-        return cx_mlx_send(qp, wqe);
+        return cx_qp_is_raw(qp) ? cx_raw_send(qp, wqe, number)
+                                : cx_mlx_send(qp, wqe);
     default:
         return send_request(qp, wqe, number);
     }
@@ -289,7 +290,7 @@ static bool step(CxQp *qp)
     CxSendWqe *wqe = requester->current;
     uint32_t number;
 
-    if (!cx_qp_is_sending(qp) || requester->rnr_wait ||
+    if (!cx_qp_is_sending(qp) || requester->rnr_wait || qp->sq.stalled ||
         cx_psn_distance(requester->unacked_psn, requester->send_psn) >=
             WINDOW_PACKETS) {
         return false;

@@ -37,7 +37,8 @@ static void complete_receive(CxQp *qp, const IbPacket *packet)
 {
     uint8_t cqe[CQE_BYTES];
 
-    cx_rq_cqe_init(qp, cqe, packet, qp->responder.received);
+    cx_rq_cqe_init(qp, cqe, qp->responder.received);
+    cx_cqe_put_operation(cqe, packet);
     cx_rq_complete(qp, cqe, packet->bth.solicited);
 }
 

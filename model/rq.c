@@ -51,11 +51,9 @@ static bool read_record(CxQp *qp)
     return true;
 }
 
-/* W10: a raw QP's record may be meaningless, and nothing reaches it here. */
 static bool has_ring(const CxQp *qp)
 {
-    return qp->rq.ring.slots && !qp->rq.broken &&
-           (qp->transport != TRANSPORT_MLX || cx_qp_special(qp) != NOT_SPECIAL);
+    return qp->rq.ring.slots && !qp->rq.broken;
 }
 
 bool cx_rq_touch_record(const CxQp *qp)
@@ -125,6 +123,7 @@ static void hold(CxQp *qp, const CxSrq *srq, uint16_t index, const uint8_t *raw)
          at += WQE_UNIT_BYTES) {
         cx_sgl_add_pointer(qp->card, &wqe->sgl, raw + at);
     }
+    cx_qp_note_keys(qp, &wqe->sgl);
     qp->rq.held = wqe;
     qp->card->counters.receive_wqes++;
     trace(qp, raw, stride);
@@ -208,12 +207,10 @@ CxSyndrome cx_rq_check_rest(CxQp *qp, uint64_t bytes)
     return SYNDROME_NONE;
 }
 
-void cx_rq_cqe_init(CxQp *qp, uint8_t *cqe, const IbPacket *last,
-                    uint32_t bytes)
+void cx_cqe_put_operation(uint8_t *cqe, const IbPacket *last)
 {
     unsigned traits = ib_opcode_traits(last->bth.opcode);
 
-    cx_cqe_init(qp->card, cqe, false, CQE_OP_SEND);
     if (traits & IB_HAS_IMMEDIATE) {
         cx_put(cqe, CQE_OPCODE, traits & IB_IS_WRITE ? CQE_OP_WRITE_IMMEDIATE
                                                      : CQE_OP_SEND_IMMEDIATE);
@@ -222,6 +219,23 @@ void cx_rq_cqe_init(CxQp *qp, uint8_t *cqe, const IbPacket *last,
         cx_put(cqe, CQE_OPCODE, CQE_OP_SEND_INVALIDATE);
         cx_put(cqe, CQE_IMMEDIATE, last->invalidate_rkey);
     }
+}
+
+/* The flag is set whether or not the tag was stripped. */
+void cx_cqe_put_tag(uint8_t *cqe, const EthHeader *header)
+{
+    cx_put(cqe, CQE_HAS_TAG, header->tag_type == ETH_TYPE_VLAN);
+    cx_put(cqe, CQE_HAS_SERVICE_TAG, header->tag_type == ETH_TYPE_SERVICE_VLAN);
+    if (header->tag_type) {
+        cx_put(cqe, CQE_TAG, header->tag);
+    } else {
+        cx_put(cqe, CQE_SL, 0); /* drivers take the priority from here */
+    }
+}
+
+void cx_rq_cqe_init(CxQp *qp, uint8_t *cqe, uint32_t bytes)
+{
+    cx_cqe_init(qp->card, cqe, false, CQE_OP_SEND);
     cx_put(cqe, CQE_IS_INLINE, qp->rq.held->inlined);
     cx_put(cqe, CQE_BYTE_COUNT, bytes);
     /* Shipping drivers turn these into flags, whatever the transport. */

@@ -26,7 +26,7 @@ static const Format formats[WQE_OPCODES] = {
     [WQE_SEND] = { WORK_SEND, RC | UC | UD | MLX, 0 },
     [WQE_SEND_IMMEDIATE] = { WORK_SEND, RC | UC | UD | MLX, 0 },
     [WQE_SEND_INVALIDATE] = { WORK_SEND, RC, 0 },
-    [WQE_LSO] = { WORK_SEND, UD, 0 },
+    [WQE_LSO] = { WORK_SEND, UD | MLX, 0 },
     [WQE_WRITE] = { WORK_WRITE, RC | UC, REMOTE_SEGMENT_BYTES },
     [WQE_WRITE_IMMEDIATE] = { WORK_WRITE, RC | UC, REMOTE_SEGMENT_BYTES },
     [WQE_READ] = { WORK_READ, RC, REMOTE_SEGMENT_BYTES },
@@ -48,6 +48,11 @@ static unsigned whole_units(unsigned bytes)
     return cx_div_round_up(bytes, WQE_UNIT_BYTES) * WQE_UNIT_BYTES;
 }
 
+static bool crosses_chunks(unsigned start, unsigned end)
+{
+    return (end - 1) / WQE_CHUNK_BYTES != start / WQE_CHUNK_BYTES;
+}
+
 static CxSyndrome too_short(CxQp *qp, const CxSendWqe *wqe, unsigned needed)
 {
     return cx_qp_bad_wqe(qp, "D9", "a WQE of %u bytes whose segments need %u",
@@ -55,15 +60,19 @@ static CxSyndrome too_short(CxQp *qp, const CxSendWqe *wqe, unsigned needed)
 }
 
 /* Moves *at past the LSO segment. */
-static CxSyndrome decode_lso(CxQp *qp, const CxSendWqe *wqe, unsigned *at)
+static CxSyndrome decode_lso(CxQp *qp, CxSendWqe *wqe, unsigned *at)
 {
-    unsigned end;
+    const uint8_t *segment = wqe->raw + *at;
+    unsigned end = *at + LSO_HEADER;
 
-    if (wqe->bytes < LSO_HEADER) {
-        return too_short(qp, wqe, LSO_HEADER);
+    if (wqe->bytes < end) {
+        return too_short(qp, wqe, end);
     }
-    end = whole_units(LSO_HEADER + cx_get(wqe->raw, LSO_HEADER_BYTES));
-    if (end - *at > WQE_CHUNK_BYTES && !cx_get(wqe->raw, CTRL_REREAD)) {
+    wqe->lso.header = segment + LSO_HEADER;
+    wqe->lso.header_bytes = cx_get(segment, LSO_HEADER_BYTES);
+    wqe->lso.mss = cx_get(segment, LSO_MSS);
+    end = whole_units(end + wqe->lso.header_bytes);
+    if (crosses_chunks(*at, end) && !cx_get(wqe->raw, CTRL_REREAD)) {
         return cx_qp_bad_wqe(qp, "D7",
                              "an LSO segment of %u bytes, with no re-read bit",
                              end - *at);
@@ -89,7 +98,7 @@ static CxSyndrome decode_inline(CxQp *qp, CxSendWqe *wqe, unsigned *at)
         cx_tolerated(qp->card, "W8");
     } else if (cx_wqe_fetches(wqe)) {
         return SYNDROME_LOCAL_OPERATION;
-    } else if ((end - 1) / WQE_CHUNK_BYTES != *at / WQE_CHUNK_BYTES) {
+    } else if (crosses_chunks(*at, end)) {
         if (!cx_get(wqe->raw, CTRL_REREAD)) {
             return cx_qp_bad_wqe(qp, "D6",
                                  "%u inline bytes at %u cross a chunk's end",
@@ -140,7 +149,9 @@ static CxSyndrome check_control(CxQp *qp, const CxSendWqe *wqe)
     if (signal && signal != SIGNAL_COMPLETION) {
         return cx_qp_bad_wqe(qp, "D25", "only one of the two signalling bits");
     }
-    if (!(formats[wqe->opcode].transports >> qp->transport & 1)) {
+    if (!(formats[wqe->opcode].transports >> qp->transport & 1) ||
+        (wqe->opcode == WQE_LSO && qp->transport == TRANSPORT_MLX &&
+         !cx_qp_is_raw(qp))) {
         cx_tolerated(qp->card, "W16");
         return SYNDROME_LOCAL_OPERATION;
     }
@@ -202,6 +213,9 @@ CxSyndrome cx_send_wqe_decode(CxQp *qp, CxSendWqe *wqe)
     syndrome = check_size(qp, wqe);
     if (!syndrome && qp->transport == TRANSPORT_UD) {
         syndrome = cx_datagram_check(qp, wqe);
+    } else if (!syndrome && cx_qp_is_raw(qp)) {
+        cx_qp_note_keys(qp, &wqe->sgl);
+        syndrome = cx_raw_check(qp, wqe);
     }
     return syndrome;
 }

@@ -116,6 +116,7 @@ static bool fetch(CxQp *qp)
         append(qp, raw);
     }
     sq->seen += wqe_slots(qp, raw);
+    sq->spans_slots |= cx_qp_is_raw(qp) && wqe_slots(qp, raw) > 1;
     return true;
 }
 

@@ -114,7 +114,7 @@ static void trace_destroy(CxCard *card)
 const CxComponent cx_trace_component = {
     .create = trace_create,
     .destroy = trace_destroy,
-    .properties = (const CxProperty[]){ { "trace", set_trace }, { 0 } },
+    .properties = (const CxProperty[]){ { "trace", .set = set_trace }, { 0 } },
     .faults = (const CxFault[]){
         { "mark", "TEXT", 1, UINT_MAX, inject_mark },
         { 0 },

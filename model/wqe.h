@@ -41,6 +41,11 @@ enum {
     MLX_SL = CX_FIELD(0x08, 11, 8),
     MLX_KEEP_ICRC = CX_FLAG(0x08, 4),
     MLX_DLID = CX_BE16(0x0c),
+    /* And on Ethernet (W14) */
+    MLX_PRIORITY = CX_FIELD(0x04, 31, 29),
+    MLX_MAC_HIGH = CX_BE16(0x08),
+    MLX_NO_ICRC = CX_FLAG(0x08, 1),
+    MLX_MAC_LOW = CX_BE32(0x0c),
 
     /* What follows it, by offset in the WQE: RDMA and atomics */
     REMOTE_ADDRESS = CX_BE64(0x10),
@@ -58,16 +63,21 @@ enum {
     /* Datagrams: an address vector shaped like a QP's path, then the rest */
     DATAGRAM_VECTOR = 0x10,
     DATAGRAM_LOOPBACK = CX_FLAG(0x10, 31),
+    DATAGRAM_TAGGED = CX_FLAG(0x10, 29),
     DATAGRAM_PORT = CX_FIELD(0x10, 25, 24),
     DATAGRAM_PD = CX_FIELD(0x10, 23, 0),
     DATAGRAM_SL = CX_FIELD(0x1c, 31, 28),
     DATAGRAM_QPN = CX_FIELD(0x30, 23, 0),
     DATAGRAM_QKEY = CX_BE32(0x34),
     DATAGRAM_USE_OWN_QKEY = CX_FLAG(0x34, 31),
+    DATAGRAM_TAG = CX_BE16(0x38),
+    DATAGRAM_MAC = CX_FIELD(0x38, 47, 0),
     DATAGRAM_END = 0x40,
-    LSO_MSS = CX_BE16(0x40),
-    LSO_HEADER_BYTES = CX_BE16(0x42),
-    LSO_HEADER = 0x44,
+
+    /* An LSO segment, which comes before the data segments */
+    LSO_MSS = CX_BE16(0x00),
+    LSO_HEADER_BYTES = CX_BE16(0x02),
+    LSO_HEADER = 0x04,
 
     /* A data segment, on either queue */
     SEGMENT_IS_INLINE = CX_FLAG(0x00, 31),
@@ -132,6 +142,10 @@ typedef struct CxSendWqe {
 
     CxWqeOpcode opcode;
     CxWorkKind kind;
+    struct {
+        const uint8_t *header;
+        unsigned header_bytes, mss; /* 0 unless the opcode is LSO */
+    } lso;
     CxSgl sgl;
     CxSyndrome syndrome; /* with which it will fail, in its turn */
 
@@ -143,6 +157,12 @@ typedef struct CxSendWqe {
 static inline bool cx_wqe_fetches(const CxSendWqe *wqe)
 {
     return wqe->kind == WORK_READ || wqe->kind == WORK_ATOMIC;
+}
+
+/* The destination that an Ethernet WQE's control segment repeats, or 0. */
+static inline uint64_t cx_wqe_mac(const uint8_t *ctrl)
+{
+    return cx_get64(ctrl, MLX_MAC_HIGH) << 32 | cx_get(ctrl, MLX_MAC_LOW);
 }
 
 /* sgl.c */

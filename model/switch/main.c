@@ -33,8 +33,8 @@ static void __attribute__((noreturn)) usage(FILE *out, int status)
 {
     fprintf(out,
             "usage: connectx-switch [--serial N] SOCKET...\n"
-            "An InfiniBand switch whose ports, 1 to %d, listen on these Unix "
-            "sockets.\nN, from 0 to 65535, makes its GUID.\n",
+            "A switch for InfiniBand and Ethernet whose ports, 1 to %d, listen "
+            "on these\nUnix sockets.  N, from 0 to 65535, makes its GUID.\n",
             CX_NODE_MAX_PORTS);
     exit(status);
 }

@@ -18,6 +18,15 @@ enum {
 
 #define FIRST_GUID UINT64_C(0x0002c90200400000)
 
+void switch_hold_back(SwitchPort *in, SwitchPort *out)
+{
+    if (in->number && out->link.cable.out.count >= CX_LINK_WINDOW_FRAMES) {
+        out->link.counters[CX_LINK_SEND_WAITS]++;
+        in->waits_for |= CX_BIT(out->number);
+        cx_cable_pause(&in->link.cable, true);
+    }
+}
+
 static void send_copy(SwitchPort *in, SwitchPort *out, IbLrh lrh,
                       const uint8_t *data, size_t bytes)
 {
@@ -34,11 +43,7 @@ static void send_copy(SwitchPort *in, SwitchPort *out, IbLrh lrh,
     memcpy(frame->data, data, bytes);
     ib_frame_set_vl(frame->data, bytes, lrh.vl);
     cx_link_send(&out->link, &lrh, frame);
-    if (in->number && out->link.cable.out.count >= CX_LINK_WINDOW_FRAMES) {
-        out->link.counters[CX_LINK_SEND_WAITS]++;
-        in->waits_for |= CX_BIT(out->number);
-        cx_cable_pause(&in->link.cable, true);
-    }
+    switch_hold_back(in, out);
 }
 
 static PortMask outputs_for(const Switch *sw, uint16_t dlid)
@@ -96,6 +101,10 @@ static void frame_arrived(CxCable *cable, const uint8_t *frame, size_t bytes)
     IbPacket packet;
     IbLrh lrh;
 
+    if (switch_port_is_ethernet(in)) {
+        switch_bridge(in, frame, bytes);
+        return;
+    }
     if (!cx_link_accept(&in->link, &lrh, frame, bytes)) {
         return;
     }
@@ -201,6 +210,7 @@ Switch *switch_new(unsigned ports, uint16_t serial, SwitchWatchFn *watch)
         sw->node.links[number] = &port->link;
         cx_cable_init(&port->link.cable, &sw->cable_ops);
         cx_link_reset(&port->link, sw->node.guid, CX_RATE_FDR);
+        port->link.ethernet_speeds = ETH_SPEED_10G | ETH_SPEED_40G;
         cx_link_drop(&port->link, IB_PHYSICAL_POLLING);
     }
     init_own_port(&sw->ports[0].link);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* An unmanaged InfiniBand switch, which a subnet manager finds and routes. */
+/*
+ * An unmanaged switch.  A subnet manager finds and routes its InfiniBand ports,
+ * and those whose far end speaks Ethernet are bridged.
+ */
 #ifndef CX_SWITCH_H
 #define CX_SWITCH_H
 
@@ -9,6 +12,7 @@ enum {
     SWITCH_UNICAST_LIDS = IB_LID_FIRST_MULTICAST,
     SWITCH_MULTICAST_LIDS = 1024,
     SWITCH_NO_PORT = 0xff,
+    SWITCH_STATIONS = 4093,
 
     SWITCH_INFO_LINEAR_TOP = CX_BE16(6),
     SWITCH_INFO_STATE_CHANGED = CX_BYTE_FIELD(11, 2, 2),
@@ -29,6 +33,11 @@ typedef struct SwitchPort {
     uint8_t sl_to_vl[1 + CX_NODE_MAX_PORTS][IB_SL_TO_VL_BYTES]; /* by input */
 } SwitchPort;
 
+typedef struct SwitchStation {
+    uint64_t mac;
+    unsigned port;
+} SwitchStation;
+
 struct Switch {
     CxNode node;
     CxCableOps cable_ops;
@@ -39,6 +48,7 @@ struct Switch {
     uint8_t info[IB_ATTRIBUTE_BYTES];
     uint8_t linear[SWITCH_UNICAST_LIDS];
     PortMask multicast[SWITCH_MULTICAST_LIDS];
+    SwitchStation stations[SWITCH_STATIONS];
 
     uint64_t trap_transaction;
     uint64_t trap_due_ns; /* CX_NEVER once repressed */
@@ -52,6 +62,13 @@ uint64_t switch_run(Switch *sw, uint64_t now_ns);
 /* Send the switch's own packet by its DLID, or out of a given port. */
 void switch_route(Switch *sw, const IbPacket *packet);
 void switch_send(Switch *sw, unsigned port, const IbPacket *packet);
+
+/* Pauses the input, if it has filled the output's queue. */
+void switch_hold_back(SwitchPort *in, SwitchPort *out);
+
+/* bridge.c */
+bool switch_port_is_ethernet(const SwitchPort *port);
+void switch_bridge(SwitchPort *in, const uint8_t *data, size_t bytes);
 
 /* management.c */
 void switch_management_init(Switch *sw);
