@@ -40,7 +40,6 @@ def parse_arguments(argv: list[str]) -> tuple[Config, list[str]]:
     add = parser.add_argument
     for name, choices in CHOICES.items():
         add(f"--{name}", type=word, choices=choices, help=f"default: {getattr(Config, name)}")
-    add("--link", type=word, choices=["ib"])
     add("--provider", type=word, choices=["stock"])
     add("--cpus", type=number, metavar="N", help=f"default: {Config.cpus}")
     add("--possible-cpus", type=number, metavar="N", help="CPUs in all; --cpus of them are online")
@@ -56,7 +55,6 @@ def parse_arguments(argv: list[str]) -> tuple[Config, list[str]]:
 
     split = argv.index("--") if "--" in argv else len(argv)
     options = vars(parser.parse_args(argv[:split]))
-    options.pop("link", None)
     options.pop("provider", None)
     if options.get("count") and options.get("cpus", 1) != 1:
         parser.error("--count means one CPU")

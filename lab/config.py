@@ -11,6 +11,7 @@ CHOICES = {
     "driver": ("hermon", "mlx4", "none"),
     "kernel": ("stock", "debug"),
     "card": ("cx", "cx2", "cx3", "cx3pro"),
+    "link": ("ib", "eth"),
 }
 LIMITS = {
     "cpus": (1, 128),
@@ -59,6 +60,7 @@ class Config:
     driver: str = "hermon"
     kernel: str = "stock"
     card: str = "cx3"
+    link: str = "ib"
     cpus: int = 2
     possible_cpus: int = 0  # when there are more than those online
     memory: int = 2048  # MiB

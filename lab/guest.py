@@ -64,6 +64,7 @@ class RdmaNode(Node):
         self._learn_names()
         if active:
             self._require_devices()
+            self.start_ethernet()
             if self.config.cable:
                 self.start_opensm()
                 self.wait_active()
@@ -88,6 +89,11 @@ class RdmaNode(Node):
             state = self.run("grep . /sys/class/infiniband/*/ports/*/*state; "
                              "tail -n 8 /var/log/opensm*", check=False).stdout
             raise LabError(f"the ports did not become active: {error}\n{state}") from None
+
+    def start_ethernet(self) -> None:
+        """Brings up the interface of each Ethernet port, as after a change of a port's type."""
+        self.run(["lab-rdma", "ethernet"])
+        self._learn_names()
 
     def start_ipoib(self) -> None:
         self.run(["lab-rdma", "ipoib"])
@@ -152,9 +158,9 @@ class RdmaNode(Node):
 
     def _require_devices(self) -> None:
         for card in CARDS:
-            if f"HCA_{card.upper()}" not in self.env:
+            if not {f"HCA_{card.upper()}", f"NET_{card.upper()}"} & self.env.keys():
                 tail = "\n".join(self.dmesg().splitlines()[-12:])
-                raise LabError(f"{self.driver} made no RDMA device of card {card}:\n{tail}")
+                raise LabError(f"{self.driver} made no device of card {card}:\n{tail}")
 
 
 class Guest(RdmaNode):

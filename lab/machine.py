@@ -80,6 +80,8 @@ def cards(config: Config, node: int, switch_ports: dict[str, Path]) -> list[str]
             properties["peer"] = "a"
         if card in switch_ports:
             properties["cable1"] = switch_ports[card]
+        if config.link == "eth":
+            properties["port-type"] = "vpi-eth"
         if config.count:
             properties["prompt"] = "on"
         # A window this large cannot fit below 4 GiB, and takes the prefetchable BARs with it.
