@@ -152,7 +152,7 @@ static Wqe lso_wqe(const Qp *qp, unsigned header_bytes, uint32_t bytes)
 {
     Wqe wqe = wqe_for(qp, WQE_LSO, 0, 0);
 
-    wqe_add(&wqe, LSO_HEADER - DATAGRAM_END + header_bytes);
+    wqe_add(&wqe, LSO_HEADER + header_bytes);
     cx_put(wqe.raw + DATAGRAM_END, LSO_MSS, 900);
     cx_put(wqe.raw + DATAGRAM_END, LSO_HEADER_BYTES, header_bytes);
     memcpy(wqe.raw + DATAGRAM_END + LSO_HEADER, tcp_headers, header_bytes);

@@ -10,6 +10,7 @@
 #include "fabric.h"
 #include "qp.h"
 #include "queues.h"
+#include "roce.h"
 #include "verbs.h"
 
 static CxQp *any_qp(const Rig *rig)
@@ -298,12 +299,39 @@ static void arrive(CxPort *port, const uint8_t *frame, size_t bytes)
     uint8_t *exact = memcpy(cx_alloc(bytes), frame, bytes);
     IbPacket packet;
 
-    if (cx_port_state(port) == IB_PORT_ACTIVE) {
+    if (cx_port_state(port) == IB_PORT_ACTIVE || port->eth.speed) {
         cx_port_frame_arrived(&port->link.cable, exact, bytes);
     } else if (ib_packet_parse(&packet, exact, bytes) == IB_PARSE_OK) {
         cx_queues_receive(port->card, port->number, &packet);
     }
     free(exact);
+}
+
+/* RoCE for the port's first addresses, which is IP and UDP to a raw QP too. */
+static void fuzz_frame(CxPort *port, IbPacket packet)
+{
+    unsigned index = fuzz_below(3);
+    uint8_t data[ROCE_MAX_FRAME];
+    CxFrame *frame;
+    size_t bytes;
+
+    packet.roce = (IbRoce){
+        .version = cx_port_roce_gid(port, index, &packet.grh.dgid) == 1 ? 1 : 2,
+        .header = { ETH_BROADCAST, .tag_type = fuzz_below(2) * ETH_TYPE_VLAN },
+        .destination_port = cx_roce_udp_port(port->card),
+    };
+    packet.roce.ipv4 = packet.roce.version == 2 && index == 2;
+    if (fuzz_below(4)) {
+        cx_port_mac(port, 0, &packet.roce.header.destination);
+    }
+    bytes = roce_packet_build(&packet, data);
+    if (fuzz_below(2)) {
+        fuzz_spoil(data, bytes - packet.payload_bytes);
+    }
+    frame = eth_frame_new(data, fuzz_below(16) ? bytes : fuzz_below(bytes));
+    arrive(port, frame->data,
+           fuzz_below(16) ? frame->bytes : fuzz_below(frame->bytes));
+    free(frame);
 }
 
 void fuzz_packet(Rig *rig)
@@ -317,6 +345,10 @@ void fuzz_packet(Rig *rig)
         return;
     }
     packet = invent_packet(rig, qp);
+    if (cx_qp_port(qp)->eth.speed) {
+        fuzz_frame(cx_qp_port(qp), packet);
+        return;
+    }
     bytes = ib_packet_build(&packet, frame);
     if (fuzz_below(2)) {
         fuzz_spoil(frame, bytes - packet.payload_bytes);

@@ -114,6 +114,7 @@ TEST(port, c57_types)
     CHECK_REFUSED(ib, command(ib, OP_SET_PORT, 1, 1), CX_BAD_PARAM, "C57");
 
     cx_card_connect(ib->card, dual->card);
+    open_port(ib, 1);
     for (unsigned i = 0; i < 3; i++) {
         CHECK_EQ(command_immediate(dual, OP_SENSE_PORT, 1, 0), CX_OK);
         CHECK_EQ(dual->driver->immediate, i == 2);
@@ -256,10 +257,13 @@ TEST(port, bad_controls_name_their_cause)
         { "loss", "101", "percentage" },
         { "loss", "nan", "percentage" },
         { "loss", "%", "percentage" },
-        { "port-type", "eth", "vpi, auto or ib" },
+        { "port-type", "ib,fddi", "eth or none" },
+        { "medium", "ib,eth,ib", "any, ib or eth" },
+        { "port1", "x", "only be read" },
         { "capture1", "/nowhere/x", "No such file" },
         { "capture2", "/dev/full", "No space" },
         { "cable1", "/nowhere/x", "cannot connect" },
+        { "cable1", "bare:999", "Bad file descriptor" },
         { "cable2", "listen:/nowhere/x", "cannot listen" },
     };
     Rig *rig = rig_new("");
@@ -285,7 +289,7 @@ TEST(port, c15_counter_sets)
     CHECK_EQ(driver_init_hca(rig), CX_OK);
     CHECK_REFUSED(rig, command(rig, OP_QUERY_IF_STAT, 0, 256), CX_BAD_INDEX,
                   "C26");
-    cx_if_counter_add(rig->card, 9, true, &packet);
+    cx_if_counter_add(rig->card, 9, true, ib_packet_bytes(&packet));
     CHECK_EQ(command(rig, OP_QUERY_IF_STAT, 0, 1u << 31 | 9), CX_OK);
     CHECK_EQ(cx_get64(rig->driver->out, sent_bytes), 134);
     CHECK_EQ(command(rig, OP_QUERY_IF_STAT, 0, 9), CX_OK);
