@@ -71,6 +71,7 @@ class Config:
     share: tuple[str, ...] = ()
     append: tuple[str, ...] = ()  # to the kernel's command line
     cable: bool = True
+    virtio_peer: bool = False  # an ordinary NIC, at the far end of card a's port 2
     ipoib: bool = False
     can_suspend: bool = False
 

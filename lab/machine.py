@@ -10,6 +10,7 @@ from lab.build import BUILD
 from lab.config import CARDS, Config
 
 PCI_ADDRESSES = {"a": "0000:01:00.0", "b": "0000:02:00.0"}
+VIRTIO_PEER_MAC = "52:54:00:00:01:00"
 EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand,+rdtscp,+x2apic"
 KERNEL_ARGUMENTS = (
     "console=ttyS0 loglevel=5 printk.devkmsg=on panic=-1 intel_iommu=on iommu.strict=1",
@@ -71,7 +72,8 @@ def kernel(config: Config, node: int) -> list[str]:
             "-append", " ".join([*arguments, *config.append])]
 
 
-def cards(config: Config, node: int, switch_ports: dict[str, Path]) -> list[str]:
+def cards(config: Config, node: int, switch_ports: dict[str, Path],
+          peer_ends: list[int]) -> list[str]:
     arguments = []
     for slot, card in enumerate(CARDS, 1):
         properties: dict[str, object] = {
@@ -80,6 +82,8 @@ def cards(config: Config, node: int, switch_ports: dict[str, Path]) -> list[str]
             properties["peer"] = "a"
         if card in switch_ports:
             properties["cable1"] = switch_ports[card]
+        if card == "a" and peer_ends:
+            properties["cable2"] = f"bare:{peer_ends[0]}"
         if config.link == "eth":
             properties["port-type"] = "vpi-eth"
         if config.count:
@@ -125,6 +129,15 @@ def network(node: int, links: list[int]) -> list[str]:
         arguments += ["-netdev", f"socket,id=link{fd},fd={fd}",
                       "-netdev", f"hubport,id=hub{fd},hubid=0,netdev=link{fd}"]
     return arguments
+
+
+def virtio_peer(ends: list[int]) -> list[str]:
+    """The NIC has one end of a datagram socket pair, and a card the other."""
+    if not ends:
+        return []
+    return ["-netdev", f"socket,id=peer,fd={ends[1]}",
+            *option("-device", "virtio-net-pci", netdev="peer", romfile="", addr="7",
+                    mac=VIRTIO_PEER_MAC)]
 
 
 def channels(fds: dict[str, int], console: Path) -> list[str]:

@@ -66,14 +66,17 @@ class Node:
                 near, far = socket.socketpair()
                 ours[name] = cleanup.enter_context(near)
                 theirs[name] = handed_over.enter_context(far).fileno()
+            peer = socket.socketpair(type=socket.SOCK_DGRAM) if self.config.virtio_peer else ()
+            peer_ends = [handed_over.enter_context(end).fileno() for end in peer]
             self._qemu = start_child(cleanup, [
                 BUILD / "qemu/qemu-system-x86_64", *machine.board(self.config),
                 *machine.kernel(self.config, self.number),
-                *machine.cards(self.config, self.number, switch_ports),
+                *machine.cards(self.config, self.number, switch_ports, peer_ends),
+                *machine.virtio_peer(peer_ends),
                 *machine.file_systems(self.config, self._shares),
                 *machine.network(self.number, links),
                 *machine.channels(theirs, self.logs.kernel.path),
-            ], self.logs.model.path, [*theirs.values(), *links])
+            ], self.logs.model.path, [*theirs.values(), *links, *peer_ends])
         try:
             self.control = Control(ours["monitor"], ours["labctl"])
         except LabError:

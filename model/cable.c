@@ -2,16 +2,19 @@
 /*
  * Cables.  On a socket each frame or signal is one SOCK_SEQPACKET message,
  * behind a byte that says which it is.  A full socket is the flow control.
+ * A bare socket has neither that byte nor signals, and is always Ethernet.
  */
 #include "cable.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "frame.h"
 #include "util.h"
 
 enum {
@@ -87,7 +90,7 @@ bool cx_cable_is_connected(const CxCable *cable)
 static void announce(CxCable *cable)
 {
     cx_frames_clear(&cable->out);
-    if (cx_cable_is_connected(cable)) {
+    if (cx_cable_is_connected(cable) && !cable->bare) {
         send_signal(cable, (CxSignal){ 0 });
         send_signal(cable, cable->signal);
     }
@@ -132,6 +135,7 @@ static void hang_up(CxCable *cable)
 {
     close_watched(cable, &cable->socket);
     cable->socket_full = false;
+    cable->bare = false;
     lose_far_end(cable);
 }
 
@@ -154,6 +158,14 @@ void cx_cable_join(CxCable *a, CxCable *b)
     announce(b);
 }
 
+static void receive_bare(CxCable *cable, const uint8_t *data, size_t bytes)
+{
+    CxFrame *frame = eth_frame_new(data, bytes);
+
+    receive(cable, false, frame->data, frame->bytes);
+    free(frame);
+}
+
 static void socket_readable(void *context)
 {
     /* One byte too many, so that a longer message is seen to be too long. */
@@ -170,8 +182,12 @@ static void socket_readable(void *context)
             }
             return;
         }
-        receive(cable, message[0] == MESSAGE_SIGNAL, message + 1,
-                (size_t)bytes - 1);
+        if (cable->bare) {
+            receive_bare(cable, message, (size_t)bytes);
+        } else {
+            receive(cable, message[0] == MESSAGE_SIGNAL, message + 1,
+                    (size_t)bytes - 1);
+        }
     }
 }
 
@@ -267,6 +283,29 @@ bool cx_cable_listen(CxCable *cable, const char *path)
     return fd >= 0;
 }
 
+bool cx_cable_adopt_bare(CxCable *cable, int fd)
+{
+    socklen_t bytes = sizeof(int);
+    int type;
+
+    if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &bytes)) {
+        return false;
+    }
+    if (type == SOCK_STREAM) {
+        errno = EPROTOTYPE;
+        return false;
+    }
+    fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0) {
+        cx_cable_remove(cable);
+        cable->bare = true;
+        adopt_socket(cable, fd);
+        cable->far_signal.ethernet_speeds = ETH_SPEED_10G;
+        cable->ops->signal(cable);
+    }
+    return fd >= 0;
+}
+
 static void write_to_socket(CxCable *cable, CxFrame *frame)
 {
     uint8_t kind = frame->is_signal ? MESSAGE_SIGNAL : MESSAGE_FRAME;
@@ -276,7 +315,13 @@ static void write_to_socket(CxCable *cable, CxFrame *frame)
         .msg_iovlen = CX_ARRAY_SIZE(parts),
     };
 
-    if (sendmsg(cable->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {
+    if (cable->bare) {
+        parts[0].iov_len = 0;
+        parts[1].iov_len -= ETH_FCS_BYTES;
+    }
+    /* The NIC behind a bare socket could not tell that the FCS was bad. */
+    if ((cable->bare && !eth_fcs_ok(frame->data, frame->bytes)) ||
+        sendmsg(cable->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0) {
         free(cx_frames_pop(&cable->out));
     } else if (errno == EAGAIN) {
         cable->socket_full = true;

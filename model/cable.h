@@ -55,6 +55,7 @@ struct CxCable {
     CxCable *peer;
     int socket, listener; /* -1 for none */
     bool socket_full, paused;
+    bool bare; /* the socket carries Ethernet frames alone, with no FCS */
 };
 
 CxFrame *cx_frame_new(size_t bytes); /* release with free() */
@@ -68,6 +69,8 @@ void cx_cable_join(CxCable *a, CxCable *b);
 bool cx_cable_dial(CxCable *cable, const char *path);
 /* Takes one caller at a time, and the next after that one has hung up. */
 bool cx_cable_listen(CxCable *cable, const char *path);
+/* To an ordinary NIC, by a copy of this datagram socket. */
+bool cx_cable_adopt_bare(CxCable *cable, int fd);
 void cx_cable_remove(CxCable *cable);
 bool cx_cable_is_connected(const CxCable *cable);
 

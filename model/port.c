@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The card's ports: their life, their links and their cables. */
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -16,6 +17,7 @@ enum {
 
 #define TRAINING_NS (20 * CX_MS)
 #define LISTEN_PREFIX "listen:"
+#define BARE_PREFIX "bare:"
 
 static const struct {
     CxLinkRate rate;
@@ -236,6 +238,17 @@ void cx_card_connect(CxCard *a, CxCard *b)
     }
 }
 
+static bool set_bare_cable(CxCable *cable, const char *text, CxError *error)
+{
+    uint64_t fd;
+
+    return cx_parse_number(text, "a bare cable's descriptor", 0, INT_MAX, &fd,
+                           error) &&
+           (cx_cable_adopt_bare(cable, (int)fd) ||
+            cx_fail(error, "descriptor %s is no cable: %s", text,
+                    strerror(errno)));
+}
+
 static bool set_cable(CxPort *port, const char *value, CxError *error)
 {
     size_t prefix = strlen(LISTEN_PREFIX);
@@ -244,6 +257,9 @@ static bool set_cable(CxPort *port, const char *value, CxError *error)
     if (!*value) {
         cx_cable_remove(cable);
         return true;
+    }
+    if (!strncasecmp(value, BARE_PREFIX, strlen(BARE_PREFIX))) {
+        return set_bare_cable(cable, value + strlen(BARE_PREFIX), error);
     }
     if (!strncasecmp(value, LISTEN_PREFIX, prefix)) {
         return cx_cable_listen(cable, value + prefix) ||

@@ -484,7 +484,7 @@ static void connectx_class_init(ObjectClass *class, void *data)
     pci->config_read = config_read;
     pci->config_write = config_write;
     pci->vendor_id = VENDOR_MELLANOX;
-    device->desc = "Mellanox ConnectX InfiniBand adapter";
+    device->desc = "Mellanox ConnectX InfiniBand and Ethernet adapter";
     device->vmsd = &connectx_vmstate;
     device_class_set_legacy_reset(device, connectx_reset);
     set_bit(DEVICE_CATEGORY_NETWORK, device->categories);
