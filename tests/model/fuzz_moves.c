@@ -195,10 +195,12 @@ static void inject_fault(Rig *rig)
         { "cqe-spoil", "opcode" }, { "eq-noise", "40" }, { "eq-overflow", "" },
         { "event 5 0", "" }, { "command-patch QUERY_QP", "ff" },
         { "command-fail any 1", "" }, { "temperature", "" },
+        { "send-stall", "" }, { "frame 1 ffffffffffff", "" },
     };
     static const char *const grave[] = {
         "catastrophic", "aer", "dead", "unplug", "plug", "left-running",
         "link-down", "link-up", "link-down 2", "op-request",
+        "bad-frame oversized",
     };
     const char *const *words = FUZZ_PICK(mild);
     char line[64];
