@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.system import network
+from tests.system import ethernet, network
 
 pytestmark = pytest.mark.sweep
 
@@ -29,21 +29,33 @@ def unpack(directory):
                   if not path.stem.startswith(VENDORS))
 
 
-def allowed_outcomes(test):
-    return next((entry["outcomes"] for entry in EXPLAINED
-                 if any(fnmatch(test, pattern) for pattern in entry["tests"])), ["passed"])
+def allowed_outcomes(test, link):
+    return next((entry["outcomes"] for entry in EXPLAINED if entry.get("link", link) == link
+                 and any(fnmatch(test, pattern) for pattern in entry["tests"])), ["passed"])
 
 
-def test_rdma_core(guest):
+def check_suite(guest):
     directory = guest.shared / "rdma-core"
     modules = " ".join(unpack(directory))
-    with network.ipoib(guest):
-        output = guest.run(f"python3 {HERE}/guest/rdma_core.py {directory} $HCA_A {modules} "
-                           f"| tee {guest.shared}/rdma-core.json", timeout=7200).stdout
+    output = guest.run(f"python3 {HERE}/guest/rdma_core.py {directory} $HCA_A {modules} "
+                       f"| tee {guest.shared}/rdma-core.json", timeout=7200).stdout
     results = [json.loads(line) for line in output.splitlines()]
     assert {test.split(".")[0] for test, _, _ in results} == set(modules.split())
 
     # The list is exact for mlx4, and hermon may do better.
     better = ["passed"] if guest.driver == "hermon" else []
     assert [(test, outcome, reason) for test, outcome, reason in results
-            if outcome not in better + allowed_outcomes(test)] == []
+            if outcome not in better + allowed_outcomes(test, guest.config.link)] == []
+
+
+def test_rdma_core(guest):
+    with network.ipoib(guest):
+        check_suite(guest)
+
+
+@ethernet.guests(driver="none", virtio_peer=False)
+@ethernet.each_driver()
+def test_rdma_core_on_ethernet(guest, driver):
+    ethernet.load_with_flow_steering(guest, driver)
+    with ethernet.apart(guest):
+        check_suite(guest)
