@@ -7,8 +7,11 @@
  */
 
 #include <linux/bitfield.h>
+#include <linux/etherdevice.h>
+#include <rdma/ib_cache.h>
 
 #include "hermon_ah.h"
+#include "hermon_ether.h"
 #include "hermon_mr.h"
 
 /* The card's code for the nearest rate that it supports, going down the list */
@@ -58,8 +61,9 @@ int hermon_route_encode(const struct hermon_dev *dev, u32 port_num,
 	return 0;
 }
 
+/* @dmac is NULL on InfiniBand. */
 void hermon_route_decode(const struct hermon_route *route, u32 port_num, u8 sl,
-			 struct rdma_ah_attr *attr)
+			 const u8 *dmac, struct rdma_ah_attr *attr)
 {
 	__be32 class_flow = route->sl_class_flow;
 	union ib_gid dgid;
@@ -67,8 +71,13 @@ void hermon_route_decode(const struct hermon_route *route, u32 port_num, u8 sl,
 	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_IB };
 	rdma_ah_set_port_num(attr, port_num);
 	rdma_ah_set_sl(attr, sl);
-	rdma_ah_set_dlid(attr, be16_to_cpu(route->dlid));
-	rdma_ah_set_path_bits(attr, route->grh_path_bits & HERMON_ADDR_PATH_BITS);
+	if (dmac) {
+		attr->type = RDMA_AH_ATTR_TYPE_ROCE;
+		memcpy(attr->roce.dmac, dmac, ETH_ALEN);
+	} else {
+		rdma_ah_set_dlid(attr, be16_to_cpu(route->dlid));
+		rdma_ah_set_path_bits(attr, route->grh_path_bits & HERMON_ADDR_PATH_BITS);
+	}
 	if (route->rate > HERMON_ADDR_RATE_BIAS)
 		rdma_ah_set_static_rate(attr, route->rate - HERMON_ADDR_RATE_BIAS);
 	if (!(route->grh_path_bits & HERMON_ADDR_GRH))
@@ -81,32 +90,66 @@ void hermon_route_decode(const struct hermon_route *route, u32 port_num, u8 sl,
 			be32_get_bits(class_flow, HERMON_ADDR_TRAFFIC_CLASS));
 }
 
+/* As the provider builds it, which far more traffic has tried than mlx4's own */
+static int hermon_ah_put_frame(struct hermon_ah *ah, const struct rdma_ah_attr *attr)
+{
+	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
+	struct hermon_route *route = &ah->av.route;
+	u16 vlan;
+	int err;
+
+	err = grh->sgid_attr ? rdma_read_gid_l2_fields(grh->sgid_attr, &vlan, ah->smac) : -EINVAL;
+	if (err)
+		return err;
+
+	route->grh_path_bits = HERMON_ADDR_GRH | HERMON_OWN_MAC_SLOT;
+	route->sl_class_flow |= be32_encode_bits(hermon_priority(attr), HERMON_ADDR_PRIORITY);
+	if (is_multicast_ether_addr(attr->roce.dmac))
+		route->dlid = cpu_to_be16(HERMON_AV_MULTICAST_LID);
+
+	if (vlan < VLAN_N_VID) {
+		ah->av.port_pd |= cpu_to_be32(HERMON_AV_TAGGED);
+		ah->link.vlan = cpu_to_be16(vlan | hermon_priority(attr) << VLAN_PRIO_SHIFT);
+	}
+	memcpy(ah->link.dmac, attr->roce.dmac, ETH_ALEN);
+	return 0;
+}
+
 int hermon_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		     struct ib_udata *udata)
 {
+	struct hermon_dev *dev = to_hermon(ibah->device);
 	u32 port_num = rdma_ah_get_port_num(init->ah_attr);
 	struct hermon_av *av = &to_hermon_ah(ibah)->av;
 	int err;
 
-	err = hermon_route_encode(to_hermon(ibah->device), port_num,
-				  init->ah_attr, &av->route);
+	err = hermon_route_encode(dev, port_num, init->ah_attr, &av->route);
 	if (err)
 		return err;
 
-	av->route.sl_class_flow |=
-		be32_encode_bits(rdma_ah_get_sl(init->ah_attr), HERMON_ADDR_SL);
 	av->port_pd = be32_encode_bits(port_num, HERMON_AV_PORT) |
 		      be32_encode_bits(to_hermon_pd(ibah->pd)->number, HERMON_AV_PD);
+	if (!hermon_port_is_ib(hermon_port(dev, port_num)))
+		return hermon_ah_put_frame(to_hermon_ah(ibah), init->ah_attr);
+
+	av->route.sl_class_flow |=
+		be32_encode_bits(rdma_ah_get_sl(init->ah_attr), HERMON_ADDR_SL);
 	return 0;
 }
 
 int hermon_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
-	const struct hermon_av *av = &to_hermon_ah(ibah)->av;
+	const struct hermon_ah *ah = to_hermon_ah(ibah);
+	u32 port_num = be32_get_bits(ah->av.port_pd, HERMON_AV_PORT);
+	const struct hermon_route *route = &ah->av.route;
 
-	hermon_route_decode(&av->route, be32_get_bits(av->port_pd, HERMON_AV_PORT),
-			    be32_get_bits(av->route.sl_class_flow, HERMON_ADDR_SL),
-			    attr);
+	if (hermon_port_is_ib(hermon_port(to_hermon(ibah->device), port_num)))
+		hermon_route_decode(route, port_num,
+				    be32_get_bits(route->sl_class_flow, HERMON_ADDR_SL), NULL, attr);
+	else
+		hermon_route_decode(route, port_num,
+				    be32_get_bits(route->sl_class_flow, HERMON_ADDR_PRIORITY),
+				    ah->link.dmac, attr);
 	return 0;
 }
 

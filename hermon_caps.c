@@ -11,6 +11,7 @@
 #include <linux/pci.h>
 
 #include "hermon_qp.h"
+#include "hw/ether.h"
 
 /* A CQ's context has eight bits for its EQ. */
 #define HERMON_MAX_EQN		256
@@ -18,6 +19,9 @@
 #define HERMON_MIN_EQS		3	/* asynchronous, completion and spill */
 #define HERMON_MAX_PDS		BIT(15)
 #define HERMON_MAX_XRCDS	BIT(16)
+
+/* Four receive buffers hold such a frame, and no known card takes more. */
+#define HERMON_MAX_MTU		15000
 
 static struct hermon_location hermon_locate(u8 bar, __be64 offset)
 {
@@ -130,6 +134,19 @@ static void hermon_decode_features(struct hermon_caps *caps,
 			 !!(caps->flags & HERMON_CAP_WIDE_CQES);
 	caps->eqe_log2 = ilog2(sizeof(struct hermon_eqe)) +
 			 !!(caps->flags & HERMON_CAP_WIDE_EQES);
+}
+
+static void hermon_decode_ethernet(struct hermon_caps *caps,
+				   const struct hermon_cap_answer *a)
+{
+	/* Firmware that names neither hash has Toeplitz's. */
+	caps->toeplitz = (a->rss_queues_log2 & HERMON_CAP_RSS_TOEPLITZ) ||
+			 !(a->rss_queues_log2 & HERMON_CAP_RSS_XOR);
+	caps->rss_queues = BIT(hermon_low(a->rss_queues_log2));
+	caps->host_mac = a->host_mac & HERMON_CAP_HOST_MAC;
+	caps->traffic_classes = caps->report_flags & HERMON_CAP_REPORT_CLASSES;
+	caps->source_check = (caps->flags & HERMON_CAP_COUNTERS) &&
+			     (be32_to_cpu(a->queue_flags) & HERMON_CAP_QUEUE_SOURCE_CHECK);
 }
 
 static void hermon_decode_numbers(struct hermon_caps *caps,
@@ -247,7 +264,23 @@ static const char *hermon_caps_flaw(const struct hermon_dev *dev,
 	return NULL;
 }
 
-/* An RDMA device's ports count from 1, so the first other kind ends them. */
+static void hermon_decode_port(struct hermon_port_caps *port,
+			       const struct hermon_port_answer *a)
+{
+	port->kinds = a->kinds & HERMON_KIND_EITHER;
+	port->suggested_kind = a->kinds & HERMON_PORT_SUGGESTS_ETHERNET ?
+				       HERMON_KIND_ETHERNET : HERMON_KIND_INFINIBAND;
+	port->gids = hermon_count(hermon_high(a->gids_pkeys_log2), HERMON_MAX_GIDS);
+	port->pkeys = hermon_count(hermon_low(a->gids_pkeys_log2), HERMON_MAX_PKEYS);
+	if (!(port->kinds & HERMON_KIND_ETHERNET))
+		return;
+
+	port->vlans = hermon_count(hermon_high(a->vlans_macs_log2), HERMON_ADDRESS_SLOTS);
+	port->macs = hermon_count(hermon_low(a->vlans_macs_log2), HERMON_ADDRESS_SLOTS);
+	port->mtu = clamp(be16_to_cpu(a->ether_mtu), ETH_DATA_LEN, HERMON_MAX_MTU);
+	memcpy(port->mac, a->mac, ETH_ALEN);
+}
+
 static int hermon_caps_read_ports(struct hermon_dev *dev, struct hermon_caps *caps)
 {
 	struct hermon_port_answer a;
@@ -258,20 +291,13 @@ static int hermon_caps_read_ports(struct hermon_dev *dev, struct hermon_caps *ca
 				 .in_modifier = i + 1, .out = HERMON_BOX(a));
 		if (err)
 			return err;
-
-		if (!(a.kinds & HERMON_PORT_INFINIBAND)) {
-			hermon_err(dev,
-				   "port %d cannot run InfiniBand, and Ethernet is not supported\n",
-				   i + 1);
-			caps->ports = i;
-			break;
-		}
-		caps->port[i].gids = hermon_count(hermon_high(a.gids_pkeys_log2),
-						  HERMON_MAX_GIDS);
-		caps->port[i].pkeys = hermon_count(hermon_low(a.gids_pkeys_log2),
-						   HERMON_MAX_PKEYS);
+		hermon_decode_port(&caps->port[i], &a);
 	}
-	return caps->ports ? 0 : -ENODEV;
+	if (caps->port[0].kinds || caps->port[1].kinds)
+		return 0;
+
+	hermon_err(dev, "cannot use the card: no port offers InfiniBand or Ethernet\n");
+	return -ENODEV;
 }
 
 /* Clears the padding too, so that two readings can be compared whole. */
@@ -287,6 +313,7 @@ static int hermon_caps_read(struct hermon_dev *dev, struct hermon_caps *caps)
 
 	memset(caps, 0, sizeof(*caps));
 	hermon_decode_features(caps, &a);
+	hermon_decode_ethernet(caps, &a);
 	hermon_decode_numbers(caps, &a);
 	hermon_decode_limits(caps, &a);
 	hermon_decode_tables(caps, &a);
@@ -320,6 +347,10 @@ int hermon_caps_confirm(struct hermon_dev *dev)
 {
 	struct hermon_caps caps;
 	int err = hermon_caps_read(dev, &caps);
+
+	/* A mere hint, which may follow the cable */
+	for (int i = 0; i < HERMON_MAX_PORTS; i++)
+		caps.port[i].suggested_kind = dev->first_caps.port[i].suggested_kind;
 
 	if (!err && memcmp(&caps, &dev->first_caps, sizeof(caps)))
 		return HERMON_FIRMWARE_CHANGED;

@@ -24,7 +24,7 @@ static void hermon_cq_deliver(struct work_struct *work)
 
 	if ((pending & BIT(IB_EVENT_CQ_ERR)) && cq->ibcq.event_handler)
 		cq->ibcq.event_handler(&error, cq->ibcq.cq_context);
-	if (pending & BIT(HERMON_LOSS_EVENT))
+	if ((pending & BIT(HERMON_LOSS_EVENT)) && !cq->for_interface)
 		hermon_cq_catch_up(cq);
 }
 
@@ -64,7 +64,7 @@ int hermon_cq_restore(struct hermon_object *object)
 	struct hermon_dev *dev = to_hermon(cq->ibcq.device);
 	int err;
 
-	if (cq->for_user)
+	if (cq->for_user || cq->for_interface)
 		return 0;
 
 	err = hermon_cq_save(cq, NULL);

@@ -68,7 +68,7 @@ static struct ib_wc *hermon_wq_flush(struct hermon_wq *wq, struct ib_wc *wc,
 			.wr_id = hermon_wq_retire(wq, wq->tail),
 			.status = status,
 			.opcode = IB_WC_SEND,
-			.qp = &wq->qp->ibqp,
+			.qp = wq->qp->owner,
 		};
 	return wc;
 }

@@ -10,7 +10,7 @@
 
 #include <linux/bitfield.h>
 
-#include "hermon.h"
+#include "hermon_net.h"
 
 /**
  * struct hermon_event_rule - what to do with one type of event
@@ -75,8 +75,24 @@ static void hermon_event_refresh_lanes(struct hermon_dev *dev, u32 port_num)
 	queue_work(hermon_wq, &dev->events.chores);
 }
 
+/* For the interfaces, whose queues come and go with the card */
+void hermon_events_report_change(struct hermon_dev *dev)
+{
+	for (int i = 0; i < dev->caps.ports; i++)
+		hermon_net_notify(&dev->ports[i]);
+}
+
+static void hermon_event_sense_later(struct hermon_dev *dev)
+{
+	struct delayed_work *sensing = READ_ONCE(dev->events.sensing);
+
+	if (sensing)
+		queue_delayed_work(system_freezable_wq, sensing, HERMON_SENSE_JIFFIES);
+}
+
 void hermon_events_report_halt(struct hermon_dev *dev)
 {
+	hermon_events_report_change(dev);
 	hermon_event_report(dev, IB_EVENT_DEVICE_FATAL, 0);
 	for (u32 port_num = 1; port_num <= dev->caps.ports; port_num++)
 		hermon_event_report(dev, IB_EVENT_PORT_ERR, port_num);
@@ -85,7 +101,11 @@ void hermon_events_report_halt(struct hermon_dev *dev)
 /* The ports have their default tables, until the subnet manager finds them. */
 void hermon_events_report_restart(struct hermon_dev *dev)
 {
+	hermon_events_report_change(dev);
 	for (u32 port_num = 1; port_num <= dev->caps.ports; port_num++) {
+		if (!hermon_port_is_ib(hermon_port(dev, port_num)))
+			continue;
+
 		hermon_port_forget_tables(hermon_port(dev, port_num));
 		hermon_event_refresh_lanes(dev, port_num);
 		hermon_event_report(dev, IB_EVENT_PKEY_CHANGE, port_num);
@@ -135,20 +155,25 @@ static bool hermon_on_port_state(struct hermon_dev *dev,
 				 const struct hermon_event_rule *rule)
 {
 	u32 port_num = be32_get_bits(eqe->link.port, HERMON_EQE_PORT);
+	bool active = eqe->subtype == HERMON_PORT_ACTIVE;
+	struct hermon_port *port;
 
-	if (!hermon_port_exists(dev, port_num))
+	if (!hermon_port_exists(dev, port_num) || (!active && eqe->subtype != HERMON_PORT_DOWN))
 		return false;
 
-	if (eqe->subtype == HERMON_PORT_DOWN) {
-		hermon_event_report(dev, IB_EVENT_PORT_ERR, port_num);
+	port = hermon_port(dev, port_num);
+	WRITE_ONCE(port->active, active);
+	if (!active)
+		hermon_event_sense_later(dev);
+	if (!hermon_port_is_ib(port)) {
+		hermon_net_notify(port);
 		return true;
 	}
-	if (eqe->subtype != HERMON_PORT_ACTIVE)
-		return false;
 
 	/* Firmware that keeps SMPs to itself may not say when these change. */
-	hermon_event_refresh_lanes(dev, port_num);
-	hermon_event_report(dev, IB_EVENT_PORT_ACTIVE, port_num);
+	if (active)
+		hermon_event_refresh_lanes(dev, port_num);
+	hermon_event_report(dev, active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR, port_num);
 	return true;
 }
 

@@ -131,9 +131,7 @@ static void hermon_hca_put_features(const struct hermon_dev *dev,
 		hermon_hca_if(dev, HERMON_CAP_WIDE_CQES, HERMON_HCA_WIDE_CQES);
 	hca->entry_sizes = cpu_to_be32(sizes);
 
-	hca->steering = hermon_hca_if(dev, HERMON_CAP_UNICAST_STEERING |
-					   HERMON_CAP_MULTICAST_STEERING,
-				      HERMON_HCA_UNICAST_STEERING);
+	hca->steering = hermon_hca_if(dev, HERMON_CAP_STEERING, HERMON_HCA_UNICAST_STEERING);
 
 	if ((caps->flags & HERMON_CAP_WINDOWS) ||
 	    (caps->memory_flags & HERMON_MEM_WINDOWS_2))

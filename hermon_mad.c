@@ -85,6 +85,16 @@ int hermon_mad_start(struct hermon_dev *dev)
 	return dev->caps.mad_demux ? hermon_mad_configure_demux(dev) : 0;
 }
 
+/* The agent answers these on a port of any kind. */
+int hermon_mad_identify(struct hermon_dev *dev)
+{
+	struct hermon_port *port = &dev->ports[dev->ports[0].kind == HERMON_KIND_NONE];
+
+	return hermon_sma_get(port, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node)) ?:
+	       hermon_sma_get(port, IB_SMP_ATTR_NODE_DESC, 0, dev->ibdev.node_desc,
+			      sizeof(dev->ibdev.node_desc));
+}
+
 /* Only so that firmware can tell the subnet manager. Not all can. */
 static void hermon_mad_set_description(struct hermon_dev *dev)
 {
@@ -205,7 +215,7 @@ void hermon_mad_close_traps(struct hermon_dev *dev)
 int hermon_mad_open_traps(struct hermon_dev *dev)
 {
 	for (int i = 0; i < dev->caps.ports; i++) {
-		for (u32 qpn = 0; qpn < 2; qpn++) {
+		for (u32 qpn = 0; qpn < 2 && hermon_port_is_ib(&dev->ports[i]); qpn++) {
 			struct ib_mad_agent *agent;
 
 			agent = ib_register_mad_agent(&dev->ibdev, i + 1,
@@ -354,6 +364,9 @@ int hermon_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 	struct hermon_port *port = hermon_port(to_hermon(ibdev), port_num);
 	const struct ib_mad_hdr *header = &in->mad_hdr;
 	int err;
+
+	if (!hermon_port_is_ib(port))
+		return hermon_roce_process_mad(port, wc, in, out);
 
 	/* Firmware's own traps come from LID 0. */
 	if (header->method == IB_MGMT_METHOD_TRAP && wc && !wc->slid) {

@@ -4,13 +4,15 @@
  *
  * Bringing a card up is one list of steps. Taking it down is the same list
  * backwards, from the end or from the step that failed. Probe and removal go
- * through it, and so does a devlink reload for which a restart is not enough.
+ * through it, and so do a change of a port's kind, and a devlink reload for which
+ * a restart is not enough.
  */
 
 #include <linux/module.h>
 #include <linux/pci.h>
 
 #include "hermon_function.h"
+#include "hermon_net.h"
 #include "hermon_uctx.h"
 #include "hermon_verbs.h"
 
@@ -31,6 +33,7 @@ static const struct hermon_step hermon_steps[] = {
 	{ "identify firmware", hermon_caps_query_fw },
 	{ "start firmware", hermon_fw_start, hermon_fw_stop },
 	{ "read capabilities", hermon_caps_query },
+	{ "choose the ports' kinds", hermon_kinds_choose },
 	{ "size the tables", hermon_profile_plan },
 	{ "back the tables", hermon_icm_start, hermon_icm_stop },
 	{ "start the adapter", hermon_hca_start, hermon_hca_stop },
@@ -44,11 +47,14 @@ static const struct hermon_step hermon_steps[] = {
 	{ "watch for errors", hermon_health_start, hermon_health_stop },
 	{ "start interrupts", hermon_irq_start, hermon_irq_stop },
 	{ "place QP0 and QP1", hermon_special_qps_start, hermon_special_qps_stop },
-	{ "configure the ports", hermon_ports_start },
+	{ "configure the ports", hermon_ports_start, hermon_ports_stop },
 	{ "serve events", hermon_events_start, hermon_events_stop },
+	{ "identify the node", hermon_mad_identify },
+	{ "add the interfaces", hermon_nets_start, hermon_nets_stop },
 	{ "register the device", hermon_verbs_register, hermon_verbs_unregister },
 	{ "open QP0 and QP1", hermon_mad_open_traps, hermon_mad_close_traps },
 	{ "keep the card running", hermon_restarts_allow, hermon_restarts_forbid },
+	{ "show the ports", hermon_kinds_publish, hermon_kinds_withdraw },
 };
 
 static void hermon_undo_steps(struct hermon_dev *dev, size_t done)
@@ -130,6 +136,26 @@ static void hermon_down(struct hermon_function *function)
 	function->dev = NULL;
 }
 
+/* The RDMA core would take a name with a percent sign for a pattern. */
+static void hermon_choose_name(struct hermon_function *function)
+{
+	const char *old = function->dev ? function->dev->ibdev.name : NULL;
+
+	strscpy(function->name, old && !strchr(old, '%') ? old : KBUILD_MODNAME "_%d");
+}
+
+/* Replaces the RDMA device with a new one of the same name. */
+int hermon_remake(struct hermon_function *function)
+{
+	int err;
+
+	hermon_choose_name(function);
+	hermon_down(function);
+	err = hermon_up(priv_to_devlink(function));
+	hermon_recovery_note(function, err);
+	return err;
+}
+
 /* New parameters come into force only after this, so the work is done later. */
 static int hermon_reload_down(struct devlink *devlink, bool netns_change,
 			      enum devlink_reload_action action,
@@ -156,14 +182,15 @@ static int hermon_reload(struct devlink *devlink)
 	u32 sizes[HERMON_SIZES];
 
 	hermon_devlink_read_sizes(devlink, sizes);
-	if (function->dev && !memcmp(sizes, function->sizes, sizeof(sizes))) {
-		hermon_halt_as_asked(function->dev, "a reload");
-		if (!hermon_restart(function->dev) || READ_ONCE(function->pauses))
-			return 0;
-	}
+	if (!function->dev || memcmp(sizes, function->sizes, sizeof(sizes)))
+		return hermon_remake(function);
 
-	hermon_down(function);
-	return hermon_up(devlink);
+	hermon_halt_as_asked(function->dev, "a reload");
+	if (hermon_restart(function->dev) && !READ_ONCE(function->pauses))
+		return hermon_remake(function);
+
+	hermon_recovery_note(function, 0);
+	return 0;
 }
 
 static int hermon_reload_up(struct devlink *devlink, enum devlink_reload_action action,
@@ -172,7 +199,6 @@ static int hermon_reload_up(struct devlink *devlink, enum devlink_reload_action 
 {
 	int err = hermon_reload(devlink);
 
-	hermon_recovery_note(devlink_priv(devlink), err);
 	*performed = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT);
 	if (err)
 		NL_SET_ERR_MSG_MOD(extack, "the card did not start: see the kernel log");
@@ -207,6 +233,9 @@ static int hermon_add_function(struct devlink *devlink)
 	err = hermon_recovery_init(function);
 	if (err)
 		goto remove_params;
+
+	hermon_kinds_init(function);
+	hermon_choose_name(function);
 	err = hermon_up(devlink);
 	if (err)
 		goto end_recovery;
@@ -215,6 +244,7 @@ static int hermon_add_function(struct devlink *devlink)
 	return devl_register(devlink);
 
 end_recovery:
+	hermon_kinds_fini(function);
 	hermon_recovery_fini(function);
 remove_params:
 	hermon_devlink_remove_params(devlink);
@@ -264,6 +294,7 @@ static void hermon_remove(struct pci_dev *pdev)
 	devl_lock(devlink);
 	devl_unregister(devlink);
 	hermon_down(function);
+	hermon_kinds_fini(function);
 	hermon_recovery_fini(function);
 	hermon_devlink_remove_params(devlink);
 	devl_unlock(devlink);
@@ -285,12 +316,17 @@ static void hermon_shutdown(struct pci_dev *pdev)
 	devl_unlock(devlink);
 }
 
-/* Physical functions that can run InfiniBand */
+/* Physical functions only */
 static const struct pci_device_id hermon_ids[] = {
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX3_PRO) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX3) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX2) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX_EN_5_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX_EN_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX_EN_T_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX_EN) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_EN_GEN2) },
+	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_EN) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_QDR_GEN2) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_DDR_GEN2) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_QDR) },
@@ -342,5 +378,5 @@ static void __exit hermon_exit(void)
 }
 module_exit(hermon_exit);
 
-MODULE_DESCRIPTION("RDMA driver for Mellanox ConnectX, ConnectX-2 and ConnectX-3");
+MODULE_DESCRIPTION("RDMA and Ethernet driver for Mellanox ConnectX, ConnectX-2 and ConnectX-3");
 MODULE_LICENSE("Dual BSD/GPL");

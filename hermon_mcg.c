@@ -205,9 +205,11 @@ static __be32 *hermon_group_member(struct hermon_group *group, u32 qpn)
 	return NULL;
 }
 
-/* @member is a QP's number, perhaps with HERMON_MCG_BLOCK_LOOPBACK. */
-static int hermon_mcg_join(struct hermon_dev *dev, const u8 *gid, u8 protocol,
-			   u32 member)
+/*
+ * @member is a QP's number, perhaps with HERMON_MCG_BLOCK_LOOPBACK. Returns
+ * -EEXIST if it is in the group already.
+ */
+int hermon_mcg_join(struct hermon_dev *dev, const u8 *gid, u8 protocol, u32 member)
 {
 	struct hermon_group *group;
 	int err;
@@ -217,7 +219,7 @@ static int hermon_mcg_join(struct hermon_dev *dev, const u8 *gid, u8 protocol,
 	if (!group)
 		return hermon_group_create(dev, gid, protocol, member);
 	if (hermon_group_member(group, member))
-		return 0;
+		return -EEXIST;
 	if (group->count == dev->caps.group_members)
 		return -ENOMEM;
 
@@ -243,8 +245,7 @@ static void hermon_group_drop_member(struct hermon_dev *dev,
 		hermon_group_unlink(dev, group);
 }
 
-static int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol,
-			    u32 qpn)
+int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol, u32 qpn)
 {
 	struct hermon_group *group;
 	__be32 *member;
@@ -265,6 +266,14 @@ static int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol,
 	return 0;
 }
 
+static int hermon_mcg_be_member(struct hermon_dev *dev, const u8 *gid, u8 protocol,
+				u32 member)
+{
+	int err = hermon_mcg_join(dev, gid, protocol, member);
+
+	return err == -EEXIST ? 0 : err;
+}
+
 int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct hermon_dev *dev = to_hermon(ibqp->device);
@@ -276,7 +285,7 @@ int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 
 	if (qp->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
 		member |= HERMON_MCG_BLOCK_LOOPBACK;
-	return hermon_mcg_join(dev, gid->raw, HERMON_MCG_INFINIBAND, member);
+	return hermon_mcg_be_member(dev, gid->raw, HERMON_MCG_INFINIBAND, member);
 }
 
 int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
@@ -305,7 +314,7 @@ static int hermon_mcg_apply_request(struct hermon_dev *dev,
 
 		err = word & HERMON_MCG_REMOVE ?
 			      hermon_mcg_leave(dev, group->gid, protocol, qpn) :
-			      hermon_mcg_join(dev, group->gid, protocol, qpn);
+			      hermon_mcg_be_member(dev, group->gid, protocol, qpn);
 	}
 	return err;
 }

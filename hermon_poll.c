@@ -10,6 +10,7 @@
  */
 
 #include <linux/bitfield.h>
+#include <linux/if_vlan.h>
 
 #include "hermon_qp.h"
 #include "hermon_srq.h"
@@ -98,28 +99,36 @@ static __always_inline void hermon_decode_send(const struct hermon_cqe *cqe,
 		wc->byte_len = sizeof(u64); /* matters only for atomics */
 }
 
-static __always_inline bool hermon_checksum_is_good(const struct hermon_cqe *cqe)
+static __always_inline void hermon_decode_frame(const struct hermon_cqe *cqe,
+						struct ib_wc *wc)
 {
-	u16 status = be16_to_cpu(cqe->ip_status);
-
-	return (cqe->l4_status & HERMON_CQE_L4_GOOD) ||
-	       ((status & HERMON_CQE_IP_GOOD) && (status & HERMON_CQE_TCP_OR_UDP) &&
-		cqe->checksum == cpu_to_be16(0xffff));
+	wc->slid = 0;
+	wc->sl = be16_get_bits(cqe->sl, VLAN_PRIO_MASK);
+	wc->vlan_id = be32_to_cpu(cqe->qpn) & HERMON_CQE_VLAN ?
+			      be16_get_bits(cqe->sl, VLAN_VID_MASK) : U16_MAX;
+	memcpy(wc->smac, cqe->smac, ETH_ALEN);
+	wc->wc_flags |= IB_WC_WITH_VLAN | IB_WC_WITH_SMAC;
 }
 
-static __always_inline void hermon_decode_datagram(const struct hermon_cqe *cqe,
+static __always_inline void hermon_decode_datagram(const struct hermon_qp *qp,
+						   const struct hermon_cqe *cqe,
 						   struct ib_wc *wc)
 {
 	u32 source = be32_to_cpu(cqe->source);
 
 	wc->src_qp = source & HERMON_NUMBER_MASK;
 	wc->dlid_path_bits = FIELD_GET(HERMON_CQE_PATH_BITS, source);
-	wc->slid = be16_to_cpu(cqe->slid);
-	wc->sl = be16_get_bits(cqe->sl, HERMON_CQE_SL);
 	wc->pkey_index = be32_get_bits(cqe->immediate, HERMON_CQE_PKEY_INDEX);
 	if (source & HERMON_CQE_GRH)
 		wc->wc_flags |= IB_WC_GRH;
-	if (hermon_checksum_is_good(cqe))
+	if (qp->attrs.ethernet) {
+		hermon_decode_frame(cqe, wc);
+		return;
+	}
+
+	wc->slid = be16_to_cpu(cqe->slid);
+	wc->sl = be16_get_bits(cqe->sl, HERMON_CQE_SL);
+	if ((cqe->l4_status & HERMON_CQE_L4_GOOD) || hermon_cqe_checksum_is_good(cqe))
 		wc->wc_flags |= IB_WC_IP_CSUM_OK;
 }
 
@@ -134,7 +143,7 @@ static __always_inline void hermon_decode_receive(const struct hermon_qp *qp,
 	if (wc->wc_flags & IB_WC_WITH_INVALIDATE)
 		wc->ex.invalidate_rkey = be32_to_cpu(cqe->immediate);
 	if (qp->datagram)
-		hermon_decode_datagram(cqe, wc);
+		hermon_decode_datagram(qp, cqe, wc);
 }
 
 static int hermon_wq_compare_key(const void *key, const struct rb_node *node)
@@ -184,7 +193,7 @@ static __always_inline bool hermon_take_send(struct hermon_cq *cq,
 	if (unlikely(unsignaled >= READ_ONCE(sq->head) - sq->tail))
 		return false;
 
-	wc->qp = &sq->qp->ibqp;
+	wc->qp = sq->qp->owner;
 	wc->wr_id = hermon_wq_retire(sq, sq->tail + unsignaled);
 	return true;
 }

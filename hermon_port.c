@@ -2,14 +2,15 @@
 /**
  * DOC: Ports
  *
- * Opens ports and reports on them. The RDMA core asks for GIDs and P_Keys one
- * by one, while a command fetches a block, so blocks are cached until a change
- * is announced. A port's state is never cached: it can change in silence.
+ * Opens ports and reports on them, and leaves Ethernet's part to other files.
+ * The RDMA core asks for GIDs and P_Keys one by one, while a command fetches a
+ * block, so blocks are cached until a change is announced. A port's state is
+ * never cached: it can change in silence.
  */
 
 #include <linux/bitfield.h>
 
-#include "hermon.h"
+#include "hermon_ether.h"
 
 #define HERMON_MAX_LANES	8
 
@@ -32,6 +33,19 @@ void hermon_ports_init(struct hermon_dev *dev)
 		dev->ports[i].number = i + 1;
 		mutex_init(&dev->ports[i].lock);
 	}
+}
+
+void hermon_port_set_kind(struct hermon_port *port, enum hermon_port_kind kind)
+{
+	struct hermon_port_caps *caps = &port->dev->caps.port[port->number - 1];
+
+	port->kind = kind;
+	if (hermon_port_is_ib(port))
+		return;
+
+	caps->pkeys = 1;
+	if (!hermon_port_has_roce(port))
+		caps->gids = 1;
 }
 
 static int hermon_port_set(struct hermon_port *port, u32 changes,
@@ -70,29 +84,56 @@ static int hermon_port_configure(struct hermon_port *port, __be32 capability_mas
 	return err;
 }
 
-int hermon_ports_start(struct hermon_dev *dev)
+static int hermon_port_start_ib(struct hermon_port *port)
 {
-	for (int i = 0; i < dev->caps.ports; i++) {
-		struct hermon_port *port = &dev->ports[i];
-		struct ib_port_info info;
-		int err;
+	struct ib_port_info info;
+	int err;
 
-		err = hermon_sma_port_info(port, &info) ?:
-		      hermon_port_configure(port, info.cap_mask);
-		if (err)
-			return err;
+	err = hermon_sma_port_info(port, &info) ?: hermon_port_configure(port, info.cap_mask);
+	if (!err)
 		hermon_port_read_lanes(port);
-	}
-	return 0;
+	return err;
 }
 
-/* The links start as their QP0s are restored. */
+void hermon_ports_stop(struct hermon_dev *dev)
+{
+	for (int i = 0; i < dev->caps.ports; i++)
+		hermon_ether_stop(&dev->ports[i]);
+}
+
+int hermon_ports_start(struct hermon_dev *dev)
+{
+	int err = 0;
+
+	for (int i = 0; i < dev->caps.ports && !err; i++) {
+		struct hermon_port *port = &dev->ports[i];
+
+		if (hermon_port_is_ib(port))
+			err = hermon_port_start_ib(port);
+		else if (port->kind == HERMON_KIND_ETHERNET)
+			err = hermon_ether_start(port);
+		else
+			hermon_err(dev, "port %u cannot be used, and stays down\n", port->number);
+	}
+	if (err)
+		hermon_ports_stop(dev);
+	return err;
+}
+
+/* The links start as their QP0s are restored, or their interfaces. */
 int hermon_ports_restart(struct hermon_dev *dev)
 {
 	int err = 0;
 
-	for (int i = 0; i < dev->caps.ports && !err; i++)
-		err = hermon_port_configure(&dev->ports[i], dev->ports[i].capability_mask);
+	for (int i = 0; i < dev->caps.ports && !err; i++) {
+		struct hermon_port *port = &dev->ports[i];
+
+		WRITE_ONCE(port->active, false);
+		if (hermon_port_is_ib(port))
+			err = hermon_port_configure(port, port->capability_mask);
+		else if (port->ether)
+			err = hermon_ether_restart(port);
+	}
 	return err;
 }
 
@@ -119,8 +160,8 @@ void hermon_port_read_lanes(struct hermon_port *port)
 	u8 table[HERMON_SERVICE_LEVELS / 2];
 
 	guard(mutex)(&port->lock);
-	if (hermon_sma_get(port, IB_SMP_ATTR_SL_TO_VL_TABLE, 0, table,
-			   sizeof(table)))
+	if (!hermon_port_is_ib(port) ||
+	    hermon_sma_get(port, IB_SMP_ATTR_SL_TO_VL_TABLE, 0, table, sizeof(table)))
 		return;
 
 	for (int sl = 0; sl < HERMON_SERVICE_LEVELS; sl++)
@@ -161,6 +202,10 @@ int hermon_query_gid(struct ib_device *ibdev, u32 port_num, int index,
 
 	if ((u32)index >= dev->caps.port[port_num - 1].gids)
 		return -EINVAL;
+	if (!hermon_port_is_ib(port)) {
+		*gid = (union ib_gid){};
+		return 0;
+	}
 
 	guard(mutex)(&port->lock);
 	err = hermon_port_cache(port, HERMON_CACHED_PREFIX, IB_SMP_ATTR_PORT_INFO,
@@ -187,6 +232,10 @@ int hermon_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index,
 
 	if (index >= dev->caps.port[port_num - 1].pkeys)
 		return -EINVAL;
+	if (!hermon_port_is_ib(port)) {
+		*pkey = IB_DEFAULT_PKEY_FULL;
+		return 0;
+	}
 
 	guard(mutex)(&port->lock);
 	err = hermon_port_cache(port, HERMON_CACHED_PKEYS + block,
@@ -260,11 +309,9 @@ static void hermon_port_describe_off(const struct hermon_port *port,
 	info->cap_mask = READ_ONCE(port->capability_mask);
 }
 
-int hermon_query_port(struct ib_device *ibdev, u32 port_num,
-		      struct ib_port_attr *attr)
+static int hermon_port_query_ib(struct hermon_port *port, struct ib_port_attr *attr)
 {
-	struct hermon_dev *dev = to_hermon(ibdev);
-	struct hermon_port *port = hermon_port(dev, port_num);
+	struct hermon_dev *dev = port->dev;
 	union {
 		struct ib_port_info info;
 		u8 bytes[IB_SMP_DATA_SIZE];
@@ -273,19 +320,41 @@ int hermon_query_port(struct ib_device *ibdev, u32 port_num,
 
 	/* The core asks before it passes on the port's error, which cannot wait. */
 	err = READ_ONCE(dev->health.failed) ? -EIO :
-	      hermon_sma_get(port, IB_SMP_ATTR_PORT_INFO, port_num, &data, sizeof(data));
+	      hermon_sma_get(port, IB_SMP_ATTR_PORT_INFO, port->number, &data, sizeof(data));
 	if (err && !READ_ONCE(dev->health.failed))
 		return err;
 	if (err)
 		hermon_port_describe_off(port, &data.info);
 
 	hermon_port_decode(&data.info, attr);
-	attr->gid_tbl_len = dev->caps.port[port_num - 1].gids;
-	attr->pkey_tbl_len = dev->caps.port[port_num - 1].pkeys;
-	attr->max_msg_sz = BIT(dev->caps.message_log2);
 	return hermon_port_refine_speed(port,
 					data.bytes[HERMON_EXT_SPEED_BYTE] >> 4,
 					attr);
+}
+
+int hermon_query_port(struct ib_device *ibdev, u32 port_num,
+		      struct ib_port_attr *attr)
+{
+	struct hermon_port *port = hermon_port(to_hermon(ibdev), port_num);
+
+	attr->gid_tbl_len = hermon_port_caps(port)->gids;
+	attr->pkey_tbl_len = hermon_port_caps(port)->pkeys;
+	attr->max_msg_sz = BIT(port->dev->caps.message_log2);
+	if (hermon_port_is_ib(port))
+		return hermon_port_query_ib(port, attr);
+
+	hermon_roce_query_port(port, attr);
+	return 0;
+}
+
+enum rdma_link_layer hermon_get_link_layer(struct ib_device *ibdev, u32 port_num)
+{
+	struct hermon_dev *dev = to_hermon(ibdev);
+
+	if (!hermon_port_exists(dev, port_num))
+		return IB_LINK_LAYER_UNSPECIFIED;
+	return hermon_port_is_ib(hermon_port(dev, port_num)) ? IB_LINK_LAYER_INFINIBAND :
+							       IB_LINK_LAYER_ETHERNET;
 }
 
 int hermon_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
@@ -294,6 +363,10 @@ int hermon_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 	struct hermon_port *port = hermon_port(to_hermon(ibdev), port_num);
 	struct ib_port_info info;
 	int err;
+
+	/* Only a subnet manager would read the mask. */
+	if (!hermon_port_is_ib(port))
+		return 0;
 
 	guard(mutex)(&port->lock);
 	if (hermon_sma_port_info(port, &info))
@@ -317,12 +390,15 @@ int hermon_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 int hermon_get_port_immutable(struct ib_device *ibdev, u32 port_num,
 			      struct ib_port_immutable *immutable)
 {
-	const struct hermon_port_caps *caps =
-		&to_hermon(ibdev)->caps.port[port_num - 1];
+	const struct hermon_port *port = hermon_port(to_hermon(ibdev), port_num);
 
-	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
-	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
-	immutable->gid_tbl_len = caps->gids;
-	immutable->pkey_tbl_len = caps->pkeys;
+	immutable->gid_tbl_len = hermon_port_caps(port)->gids;
+	immutable->pkey_tbl_len = hermon_port_caps(port)->pkeys;
+	if (hermon_port_is_ib(port)) {
+		immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+		immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	} else {
+		hermon_roce_show_protocols(port, immutable);
+	}
 	return 0;
 }

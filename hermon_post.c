@@ -256,7 +256,7 @@ static __always_inline void hermon_put_datagram(struct hermon_wqe *wqe,
 	seg->av = to_hermon_ah(wr->ah)->av;
 	seg->qpn = cpu_to_be32(wr->remote_qpn);
 	seg->qkey = cpu_to_be32(wr->remote_qkey);
-	seg->vlan_mac = 0;
+	seg->link = to_hermon_ah(wr->ah)->link;
 	wqe->end = seg + 1;
 
 	if (wr->wr.send_flags & IB_SEND_IP_CSUM)
@@ -356,6 +356,10 @@ int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	struct hermon_qp *qp = to_hermon_qp(ibqp);
 	const struct ib_send_wr *first = wr;
 	int err = 0;
+
+	if (unlikely(qp->v2_sender) && wr && wr->opcode == IB_WR_SEND &&
+	    hermon_gid_is_v2(ud_wr(wr)->ah->sgid_attr))
+		qp = qp->v2_sender;
 
 	guard(spinlock_irqsave)(&qp->sq.lock);
 	if (hermon_wq_is_lost(qp, &qp->sq))

@@ -54,6 +54,7 @@ static const struct hermon_qp_kind hermon_qp_kinds[] = {
 	[IB_QPT_UD] = { HERMON_TRANSPORT_UD,
 			HERMON_CONTROL_BYTES + sizeof(struct hermon_datagram_seg),
 			.for_user = true, .for_kernel = true, .datagram = true },
+	[IB_QPT_RAW_PACKET] = { HERMON_TRANSPORT_MLX, .for_user = true, .datagram = true },
 	[IB_QPT_XRC_INI] = { HERMON_TRANSPORT_XRC, .for_user = true },
 	[IB_QPT_XRC_TGT] = { HERMON_TRANSPORT_XRC, HERMON_CONTROL_BYTES,
 			     .for_kernel = true },
@@ -73,6 +74,9 @@ hermon_qp_kind(const struct hermon_dev *dev, const struct ib_qp_init_attr *init,
 	if (init->qp_type == IB_QPT_UD && !user && hermon_has_lso(dev))
 		flags |= IB_QP_CREATE_IPOIB_UD_LSO;
 	if (init->create_flags & ~flags)
+		return NULL;
+
+	if (init->qp_type == IB_QPT_RAW_PACKET && !hermon_has_ethernet(dev))
 		return NULL;
 
 	kind = &hermon_qp_kinds[init->qp_type];
@@ -229,18 +233,27 @@ static int hermon_qp_get_number(struct hermon_dev *dev, struct hermon_qp *qp,
 	u32 *number = &qp->object.number;
 	int err;
 
-	if (qp->transport == HERMON_TRANSPORT_MLX) {
-		if (!hermon_port_exists(dev, init->port_num))
+	if (init->qp_type == IB_QPT_SMI || init->qp_type == IB_QPT_GSI) {
+		if (!hermon_port_exists(dev, init->port_num) ||
+		    (init->qp_type == IB_QPT_SMI &&
+		     !hermon_port_is_ib(hermon_port(dev, init->port_num))))
 			return -EINVAL;
 
 		qp->attrs.port = init->port_num;
 		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
+		if (qp->is_v2_sender)
+			return hermon_pool_alloc(dev, HERMON_POOL_QP, number);
+
 		*number = dev->profile.special_qpn + init->port_num - 1 +
 			  qp->ibqp.qp_num * HERMON_SPECIAL_QP1_OFFSET;
 		return hermon_pool_claim(dev, HERMON_POOL_QP, *number);
 	}
 
-	err = hermon_pool_alloc(dev, HERMON_POOL_QP, number);
+	if (init->qp_type == IB_QPT_RAW_PACKET)
+		err = hermon_pool_alloc_block(dev, HERMON_POOL_QP, 1, HERMON_QPN_INSERTS_VLAN,
+					      number);
+	else
+		err = hermon_pool_alloc(dev, HERMON_POOL_QP, number);
 	if (init->qp_type == IB_QPT_XRC_TGT)
 		*number |= HERMON_QPN_XRC_TARGET;
 	qp->ibqp.qp_num = *number;
@@ -308,7 +321,7 @@ static void hermon_qp_deliver(struct work_struct *work)
 {
 	struct hermon_qp *qp = container_of(work, struct hermon_qp, object.deliver);
 	unsigned long pending = xchg(&qp->object.pending_events, 0);
-	struct ib_qp *ibqp = &qp->ibqp;
+	struct ib_qp *ibqp = qp->owner;
 	unsigned int type;
 
 	if (__test_and_clear_bit(HERMON_LOSS_EVENT, &pending))
@@ -344,11 +357,10 @@ void hermon_qp_show_cap(const struct hermon_qp *qp, struct ib_qp_cap *cap)
 	cap->max_inline_data = 0;
 }
 
-int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
-		     struct ib_udata *udata)
+static int hermon_qp_create(struct hermon_qp *qp, struct ib_qp_init_attr *init,
+			    struct ib_udata *udata)
 {
-	struct hermon_dev *dev = to_hermon(ibqp->device);
-	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
 	const struct hermon_qp_kind *kind;
 	int err;
 
@@ -392,10 +404,9 @@ int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	return 0;
 }
 
-int hermon_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+static void hermon_qp_destroy(struct hermon_qp *qp)
 {
-	struct hermon_dev *dev = to_hermon(ibqp->device);
-	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
 
 	hermon_irq_retire(dev, HERMON_POOL_QP, &qp->object);
 	scoped_guard(mutex, &qp->mutex)
@@ -407,5 +418,58 @@ int hermon_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	}
 	hermon_pool_free(dev, HERMON_POOL_QP, qp->object.number);
 	hermon_qp_put_memory(dev, qp);
+}
+
+/* The core knows nothing of it, and its sends complete as QP1's. */
+static int hermon_qp_add_v2_sender(struct hermon_qp *qp1, struct ib_qp_init_attr init)
+{
+	struct hermon_qp *sender = kzalloc(sizeof(*sender), GFP_KERNEL);
+	int err;
+
+	if (!sender)
+		return -ENOMEM;
+
+	sender->ibqp.device = qp1->ibqp.device;
+	sender->ibqp.pd = qp1->ibqp.pd;
+	sender->ibqp.qp_type = IB_QPT_GSI;
+	sender->is_v2_sender = true;
+	sender->owner = &qp1->ibqp;
+	init.cap.max_recv_wr = 1;
+
+	err = hermon_qp_create(sender, &init, NULL);
+	if (err)
+		kfree(sender);
+	else
+		qp1->v2_sender = sender;
+	return err;
+}
+
+int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
+		     struct ib_udata *udata)
+{
+	struct hermon_dev *dev = to_hermon(ibqp->device);
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	int err;
+
+	qp->owner = ibqp;
+	err = hermon_qp_create(qp, init, udata);
+	if (err || init->qp_type != IB_QPT_GSI || !hermon_has_roce_v2(dev) ||
+	    hermon_port_is_ib(hermon_port(dev, init->port_num)))
+		return err;
+
+	err = hermon_qp_add_v2_sender(qp, *init);
+	if (err)
+		hermon_qp_destroy(qp);
+	return err;
+}
+
+int hermon_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+
+	if (qp->v2_sender)
+		hermon_qp_destroy(qp->v2_sender);
+	kfree(qp->v2_sender);
+	hermon_qp_destroy(qp);
 	return 0;
 }

@@ -66,6 +66,7 @@ static int hermon_bad_attributes(const struct hermon_dev *dev,
 	if (!hermon_pkey_exists(dev, next->port, attr->pkey_index))
 		bad |= IB_QP_PKEY_INDEX;
 	if (!hermon_pkey_exists(dev, attr->alt_port_num, attr->alt_pkey_index) ||
+	    !hermon_port_is_ib(&dev->ports[attr->alt_port_num - 1]) ||
 	    !FIELD_FIT(HERMON_PATH_ACK_TIMEOUT, attr->alt_timeout))
 		bad |= IB_QP_ALT_PATH;
 	if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096)
@@ -91,12 +92,7 @@ static int hermon_bad_attributes(const struct hermon_dev *dev,
 
 static u8 hermon_wq_shape(const struct hermon_wq *wq)
 {
-	if (!wq->slots)
-		return HERMON_QPC_NO_RING;
-
-	return u8_encode_bits(ilog2(wq->slots), HERMON_QPC_SLOTS_LOG2) |
-	       u8_encode_bits(wq->stride_log2 - HERMON_WQE_UNIT_LOG2,
-			      HERMON_QPC_STRIDE_16_LOG2);
+	return wq->slots ? hermon_ring_shape(wq->slots, wq->stride_log2) : HERMON_QPC_NO_RING;
 }
 
 /* What the QP is. Every transition repeats it, as under other drivers. */
@@ -211,12 +207,6 @@ static void hermon_put_responder(const struct hermon_qp_attrs *next,
 		qpc->responder |= cpu_to_be32(hermon_remote_rights(next));
 }
 
-static u8 hermon_schedule(u8 queue, u32 port_num, u8 sl)
-{
-	return queue | u8_encode_bits(sl, HERMON_SCHEDULE_SL) |
-	       (port_num == 2 ? HERMON_SCHEDULE_PORT_2 : 0);
-}
-
 static int hermon_put_path(const struct hermon_dev *dev, u32 port_num,
 			   const struct rdma_ah_attr *ah, struct hermon_path *path)
 {
@@ -259,11 +249,9 @@ static void hermon_put_port(const struct hermon_dev *dev,
 	if (qp->datagram)
 		qpc->path.schedule = hermon_schedule(queue, port_num, 0);
 
-	qpc->path.route.counter = HERMON_PATH_NO_COUNTER;
-	if (dev->caps.flags & HERMON_CAP_COUNTERS) {
-		qpc->path.route.counter = port_num - 1;
+	qpc->path.route.counter = hermon_port_counter(&dev->ports[port_num - 1]);
+	if (dev->caps.flags & HERMON_CAP_COUNTERS)
 		qpc->optional |= cpu_to_be32(HERMON_QPC_SET_COUNTER);
-	}
 }
 
 /**
@@ -284,6 +272,7 @@ int hermon_qpc_encode(const struct hermon_qp *qp, enum ib_qp_state from,
 {
 	const struct hermon_dev *dev = to_hermon(qp->ibqp.device);
 	enum ib_mig_state migration = IB_MIG_MIGRATED;
+	int err;
 
 	if (mask & hermon_bad_attributes(dev, next, attr))
 		return -EINVAL;
@@ -313,7 +302,11 @@ int hermon_qpc_encode(const struct hermon_qp *qp, enum ib_qp_state from,
 						     next->port, next->sl);
 		qpc->optional |= cpu_to_be32(HERMON_QPC_SET_SCHEDULE);
 	}
-	return hermon_put_paths(dev, next->port, attr, mask, qpc);
+
+	err = hermon_put_paths(dev, next->port, attr, mask, qpc);
+	if (!err && next->ethernet)
+		hermon_qpc_put_ethernet(qp, from, next, attr, mask, qpc);
+	return err;
 }
 
 /* The index of @value in @table, or -EIO */
@@ -329,22 +322,25 @@ static u32 hermon_path_port(const struct hermon_path *path)
 	return path->schedule & HERMON_SCHEDULE_PORT_2 ? 2 : 1;
 }
 
-static void hermon_get_path(const struct hermon_path *path,
+static void hermon_get_path(const struct hermon_path *path, bool ethernet,
 			    struct rdma_ah_attr *ah, u8 *timeout)
 {
-	hermon_route_decode(&path->route, hermon_path_port(path),
-			    u8_get_bits(path->schedule, HERMON_SCHEDULE_SL), ah);
+	u8 sl = ethernet ? u8_get_bits(path->schedule, HERMON_SCHEDULE_PRIORITY) :
+			   u8_get_bits(path->schedule, HERMON_SCHEDULE_SL);
+
+	hermon_route_decode(&path->route, hermon_path_port(path), sl,
+			    ethernet ? path->dmac : NULL, ah);
 	*timeout = u8_get_bits(path->route.ack_timeout, HERMON_PATH_ACK_TIMEOUT);
 }
 
-static void hermon_get_connection(const struct hermon_qp_context *qpc,
+static void hermon_get_connection(const struct hermon_qp_context *qpc, bool ethernet,
 				  struct ib_qp_attr *attr)
 {
 	u32 requester = be32_to_cpu(qpc->requester);
 	u32 responder = be32_to_cpu(qpc->responder);
 
-	hermon_get_path(&qpc->path, &attr->ah_attr, &attr->timeout);
-	hermon_get_path(&qpc->alt_path, &attr->alt_ah_attr, &attr->alt_timeout);
+	hermon_get_path(&qpc->path, ethernet, &attr->ah_attr, &attr->timeout);
+	hermon_get_path(&qpc->alt_path, false, &attr->alt_ah_attr, &attr->alt_timeout);
 	attr->alt_port_num = hermon_path_port(&qpc->alt_path);
 	attr->alt_pkey_index = qpc->alt_path.pkey_index & HERMON_PATH_PKEY_INDEX;
 	attr->dest_qp_num = be32_get_bits(qpc->remote_qpn, HERMON_NUMBER_MASK);
@@ -386,6 +382,6 @@ int hermon_qpc_decode(const struct hermon_qp *qp,
 	attr->port_num = state == IB_QPS_INIT || state == IB_QPS_ERR ?
 				 qp->attrs.port : hermon_path_port(&qpc->path);
 	if (!qp->datagram)
-		hermon_get_connection(qpc, attr);
+		hermon_get_connection(qpc, qp->attrs.ethernet, attr);
 	return 0;
 }

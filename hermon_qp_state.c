@@ -46,6 +46,7 @@ static int hermon_qp_set_link(struct hermon_qp *qp, bool up)
 void hermon_qp_reset(struct hermon_qp *qp)
 {
 	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
+	struct hermon_source source = qp->attrs.source;
 
 	lockdep_assert_held(&qp->mutex);
 	scoped_guard(hermon_gate, dev) {
@@ -57,6 +58,7 @@ void hermon_qp_reset(struct hermon_qp *qp)
 		qp->attrs = (struct hermon_qp_attrs){ .port = qp->attrs.port };
 	}
 	WRITE_ONCE(qp->last_wqe_reported, false);
+	hermon_source_put(&source);
 
 	if (hermon_qp_is_kernel(qp)) {
 		hermon_cq_purge(qp->sq.cq, &qp->sq);
@@ -79,6 +81,7 @@ static struct hermon_qp_attrs hermon_qp_next(const struct hermon_qp *qp,
 					     const struct ib_qp_attr *attr,
 					     int mask)
 {
+	struct hermon_dev *dev = to_hermon(qp->ibqp.device);
 	struct hermon_qp_attrs next = qp->attrs;
 
 	if (mask & IB_QP_STATE)
@@ -99,6 +102,14 @@ static struct hermon_qp_attrs hermon_qp_next(const struct hermon_qp *qp,
 		next.access = attr->qp_access_flags;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		next.responder_depth = attr->max_dest_rd_atomic;
+
+	next.ethernet = hermon_port_exists(dev, next.port) &&
+			!hermon_port_is_ib(hermon_port(dev, next.port));
+	if (mask & IB_QP_DEST_QPN)
+		next.udp_port = rdma_get_udp_sport(attr->ah_attr.grh.flow_label,
+						   qp->object.number, attr->dest_qp_num);
+	else if (qp->datagram)
+		next.udp_port = rdma_get_udp_sport(0, qp->object.number, 1);
 	return next;
 }
 
@@ -173,6 +184,27 @@ static int hermon_qp_move(struct hermon_qp *qp, const struct hermon_qp_attrs *ne
 					      next->state != IB_QPS_ERR);
 }
 
+/* A new path holds its MAC and VLAN before the old one lets go of its own. */
+static int hermon_qp_move_on_ethernet(struct hermon_qp *qp, struct hermon_qp_attrs *next,
+				      const struct ib_qp_attr *attr, int mask,
+				      struct ib_udata *udata)
+{
+	struct hermon_port *port = hermon_port(to_hermon(qp->ibqp.device), next->port);
+	const struct ib_gid_attr *gid = attr->ah_attr.grh.sgid_attr;
+	struct hermon_source old = next->source;
+	int err;
+
+	if (!gid || gid->port_num != port->number)
+		return -EINVAL;
+	err = hermon_source_get(port, gid, &next->source);
+	if (err)
+		return err;
+
+	err = hermon_qp_move(qp, next, attr, mask, udata);
+	hermon_source_put(err ? &next->source : &old);
+	return err;
+}
+
 /* Also brings the driver's record of the state up to date. */
 static int hermon_qp_ask_card(struct hermon_qp *qp, struct ib_qp_attr *attr)
 {
@@ -210,15 +242,11 @@ static int hermon_qp_confirm_state(struct hermon_qp *qp, enum ib_qp_state claime
 	       claimed == qp->attrs.state ? 0 : -EINVAL;
 }
 
-int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		     struct ib_udata *udata)
+static int hermon_qp_modify(struct hermon_qp *qp, const struct ib_qp_attr *attr, int mask,
+			    struct ib_udata *udata)
 {
-	struct hermon_qp *qp = to_hermon_qp(ibqp);
 	struct hermon_qp_attrs next;
 	int err;
-
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
-		return -EOPNOTSUPP;
 
 	guard(mutex)(&qp->mutex);
 	if (mask & IB_QP_CUR_STATE) {
@@ -229,14 +257,40 @@ int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	next = hermon_qp_next(qp, attr, mask);
 	if ((u32)next.state > IB_QPS_ERR ||
-	    !ib_modify_qp_is_ok(qp->attrs.state, next.state, ibqp->qp_type, mask))
+	    !ib_modify_qp_is_ok(qp->attrs.state, next.state, qp->ibqp.qp_type, mask))
 		return -EINVAL;
-	if (next.state != IB_QPS_RESET)
-		return hermon_qp_move(qp, &next, attr, mask, udata);
+	if (next.state == IB_QPS_RESET) {
+		hermon_qp_reset(qp);
+		hermon_qp_clear_rings(qp);
+		return 0;
+	}
 
-	hermon_qp_reset(qp);
-	hermon_qp_clear_rings(qp);
-	return 0;
+	err = hermon_qpc_check_link(qp, &next, mask);
+	if (err)
+		return err;
+	if (next.ethernet && (mask & IB_QP_AV))
+		return hermon_qp_move_on_ethernet(qp, &next, attr, mask, udata);
+	return hermon_qp_move(qp, &next, attr, mask, udata);
+}
+
+int hermon_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		     struct ib_udata *udata)
+{
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	int err, v2_err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+
+	err = hermon_qp_modify(qp, attr, mask, udata);
+	if (!qp->v2_sender)
+		return err;
+
+	/* A send error is in one of the two, and the caller cannot tell which. */
+	v2_err = hermon_qp_modify(qp->v2_sender, attr, mask, udata);
+	if ((mask & IB_QP_CUR_STATE) && attr->cur_qp_state == IB_QPS_SQE)
+		return v2_err ? err : 0;
+	return err ?: v2_err;
 }
 
 int hermon_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,

@@ -21,9 +21,6 @@ enum hermon_verdict {
 	HERMON_NEEDS_BUS_RESET,
 };
 
-DEFINE_GUARD(hermon_function, struct hermon_function *,
-	     devl_lock(priv_to_devlink(_T)), devl_unlock(priv_to_devlink(_T)))
-
 /* Tells the reporter how a start that it did not ask for has ended. */
 void hermon_recovery_note(struct hermon_function *function, int err)
 {
@@ -249,6 +246,7 @@ void hermon_recovery_stop(struct hermon_function *function)
 {
 	set_bit(HERMON_PAUSE_REMOVAL, &function->pauses);
 	disable_work_sync(&function->recovery);
+	disable_delayed_work_sync(&function->sensing);
 	disable_delayed_work_sync(&function->bus_error_timeout);
 }
 

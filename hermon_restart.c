@@ -141,6 +141,7 @@ void hermon_leave_off(struct hermon_dev *dev, const char *why)
 	hermon_err(dev, "%s; the card stays off until \"devlink dev reload pci/%s\"\n",
 		   why, pci_name(dev->pdev));
 	complete_all(&dev->health.settled);
+	hermon_events_report_change(dev);
 }
 
 /* Halted, with no restart to come */

@@ -198,6 +198,72 @@ void hermon_pool_free(struct hermon_dev *dev, enum hermon_pool_id id,
 	hermon_pool_give_back(pool, index);
 }
 
+static bool hermon_pool_block_is_free(struct hermon_pool *pool, u32 first, u32 count)
+{
+	XA_STATE(state, &pool->objects, first);
+
+	/* Unlike xa_find(), this sees an index that is only reserved. */
+	guard(rcu)();
+	return !xas_find(&state, first + count - 1);
+}
+
+static int hermon_pool_take_block(struct hermon_pool *pool, u32 count, u32 clear_bits,
+				  u32 *first)
+{
+	guard(mutex)(&pool->lock);
+	*first = ALIGN(pool->range.reserved, count);
+	while (*first + count <= pool->range.end &&
+	       ((*first & clear_bits) || !hermon_pool_block_is_free(pool, *first, count)))
+		*first += count;
+	if (*first + count > pool->range.end)
+		return -ENOMEM;
+
+	for (u32 i = 0; i < count; i++) {
+		if (!xa_insert(&pool->objects, *first + i, NULL, GFP_NOIO))
+			continue;
+		while (i--)
+			xa_erase(&pool->objects, *first + i);
+		return -ENOMEM;
+	}
+	pool->used += count;
+	return 0;
+}
+
+/**
+ * hermon_pool_alloc_block() - take the lowest numbers that fit a pattern
+ * @dev: the card
+ * @id: the kind of object
+ * @count: how many in a row; a power of two, to which they are aligned
+ * @clear_bits: bits that the first must not have
+ * @first: set to the first
+ *
+ * Return: as for hermon_pool_alloc().
+ */
+int hermon_pool_alloc_block(struct hermon_dev *dev, enum hermon_pool_id id, u32 count,
+			    u32 clear_bits, u32 *first)
+{
+	struct hermon_pool *pool = &dev->pools[id];
+	int err = hermon_pool_take_block(pool, count, clear_bits, first);
+
+	for (u32 i = 0; i < count && !err; i++) {
+		err = hermon_pool_back(dev, pool, *first + i);
+		if (!err)
+			continue;
+
+		hermon_pool_free_block(dev, id, *first, i);
+		while (++i < count)
+			hermon_pool_give_back(pool, *first + i);
+	}
+	return err;
+}
+
+void hermon_pool_free_block(struct hermon_dev *dev, enum hermon_pool_id id, u32 first,
+			    u32 count)
+{
+	while (count--)
+		hermon_pool_free(dev, id, first + count);
+}
+
 /* The index is reserved already, so neither of these allocates or fails. */
 void hermon_pool_publish(struct hermon_pool *pool, struct hermon_object *object,
 			 work_func_t deliver)

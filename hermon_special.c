@@ -7,6 +7,10 @@
  */
 
 #include <linux/bitfield.h>
+#include <linux/etherdevice.h>
+#include <linux/unaligned.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_pack.h>
 
@@ -16,7 +20,7 @@
 #define HERMON_MANAGEMENT_LANE	15
 #define HERMON_ICRC_BYTES	4
 #define HERMON_HEADER_BYTES \
-	(IB_LRH_BYTES + IB_GRH_BYTES + IB_BTH_BYTES + IB_DETH_BYTES)
+	(IB_ETH_BYTES + IB_VLAN_BYTES + IB_GRH_BYTES + IB_UDP_BYTES + IB_BTH_BYTES + IB_DETH_BYTES)
 
 /* What fits of the headers between the control segment and its chunk's end */
 #define HERMON_FIRST_PIECE_BYTES                                   \
@@ -62,6 +66,71 @@ static void hermon_special_network(const struct hermon_ah *ah,
 	grh->flow_label = route->sl_class_flow & cpu_to_be32(HERMON_ADDR_FLOW_LABEL);
 }
 
+static void hermon_special_ipv4(const struct hermon_ah *ah, struct ib_ud_header *header)
+{
+	const struct hermon_route *route = &ah->av.route;
+	const size_t mapped = sizeof(route->dgid) - sizeof(__be32);
+
+	memcpy(&header->ip4.saddr, ah->ibah.sgid_attr->gid.raw + mapped, sizeof(__be32));
+	memcpy(&header->ip4.daddr, route->dgid + mapped, sizeof(__be32));
+	header->ip4.tos = be32_get_bits(route->sl_class_flow, HERMON_ADDR_TRAFFIC_CLASS);
+	header->ip4.ttl = route->hop_limit;
+	header->ip4.frag_off = htons(IP_DF);
+	header->ip4.check = ib_ud_ip4_csum(header);
+}
+
+/* A chain goes to one QP, so it cannot mix the versions of RoCE. */
+static bool hermon_special_frame(const struct hermon_qp *qp, const struct hermon_ah *ah,
+				 u32 payload_bytes, struct ib_ud_header *header)
+{
+	bool tagged = ah->av.port_pd & cpu_to_be32(HERMON_AV_TAGGED);
+	const struct ib_gid_attr *gid = ah->ibah.sgid_attr;
+	bool v2 = hermon_gid_is_v2(gid);
+	__be16 type = htons(ETH_P_IBOE);
+	int ip_version = 0;
+
+	if (!gid || v2 != qp->is_v2_sender)
+		return false;
+	if (v2) {
+		ip_version = ipv6_addr_v4mapped((const struct in6_addr *)&gid->gid) ? 4 : 6;
+		type = ip_version == 4 ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
+	}
+
+	ib_ud_header_init(payload_bytes, false, true, tagged, !v2, ip_version, v2, false, header);
+	memcpy(header->eth.dmac_h, ah->link.dmac, sizeof(header->eth.dmac_h));
+	memcpy(header->eth.dmac_l, ah->link.dmac + sizeof(header->eth.dmac_h),
+	       sizeof(header->eth.dmac_l));
+	memcpy(header->eth.smac_h, ah->smac, sizeof(header->eth.smac_h));
+	memcpy(header->eth.smac_l, ah->smac + sizeof(header->eth.smac_h),
+	       sizeof(header->eth.smac_l));
+	*(tagged ? &header->vlan.type : &header->eth.type) = type;
+	header->vlan.tag = ah->link.vlan;
+	header->udp.sport = htons(HERMON_ROCE_QP1_UDP_PORT);
+	header->udp.dport = htons(ROCE_V2_UDP_DPORT);
+
+	if (ip_version == 4)
+		hermon_special_ipv4(ah, header);
+	else
+		hermon_special_network(ah, &header->grh);
+	return true;
+}
+
+static bool hermon_special_packet(const struct hermon_qp *qp, const struct hermon_ah *ah,
+				  u32 payload_bytes, struct ib_ud_header *header)
+{
+	bool global = ah->av.route.grh_path_bits & HERMON_ADDR_GRH;
+
+	/* Directed routes are for QP0 alone, and it knows no routers. */
+	if (hermon_is_qp0(qp) ? global : ah->av.route.dlid == IB_LID_PERMISSIVE)
+		return false;
+
+	ib_ud_header_init(payload_bytes, true, false, false, global, 0, false,
+			  false, header);
+	if (global)
+		hermon_special_network(ah, &header->grh);
+	return hermon_special_link(qp, &ah->av.route, &header->lrh);
+}
+
 static bool hermon_special_transport(struct hermon_qp *qp,
 				     const struct ib_ud_wr *wr,
 				     struct ib_ud_header *header)
@@ -86,7 +155,6 @@ static bool hermon_special_header(struct hermon_qp *qp, const struct ib_ud_wr *w
 				  struct ib_ud_header *header)
 {
 	const struct hermon_ah *ah = to_hermon_ah(wr->ah);
-	bool global = ah->av.route.grh_path_bits & HERMON_ADDR_GRH;
 	u64 payload_bytes = 0;
 
 	for (int i = 0; i < wr->wr.num_sge; i++)
@@ -95,15 +163,8 @@ static bool hermon_special_header(struct hermon_qp *qp, const struct ib_ud_wr *w
 	    payload_bytes > BIT(HERMON_MAD_MESSAGE_LOG2))
 		return false;
 
-	/* Directed routes are for QP0 alone, and it knows no routers. */
-	if (hermon_is_qp0(qp) ? global : ah->av.route.dlid == IB_LID_PERMISSIVE)
-		return false;
-
-	ib_ud_header_init(payload_bytes, true, false, false, global, 0, false,
-			  false, header);
-	if (global)
-		hermon_special_network(ah, &header->grh);
-	return hermon_special_link(qp, &ah->av.route, &header->lrh) &&
+	return (qp->attrs.ethernet ? hermon_special_frame(qp, ah, payload_bytes, header) :
+				     hermon_special_packet(qp, ah, payload_bytes, header)) &&
 	       hermon_special_transport(qp, wr, header);
 }
 
@@ -136,6 +197,20 @@ static void hermon_special_control(struct hermon_control_seg *control,
 	control->flags |= cpu_to_be32(flags);
 	control->immediate = be32_encode_bits(be16_to_cpu(lrh->destination_lid),
 					      HERMON_MLX_DLID);
+}
+
+/* The card reads none of the headers, so it is told where the frame goes. */
+static void hermon_special_control_frame(struct hermon_control_seg *control,
+					 const struct hermon_ah *ah)
+{
+	u8 priority = be32_get_bits(ah->av.route.sl_class_flow, HERMON_ADDR_PRIORITY);
+
+	control->vlan = be16_encode_bits(priority, VLAN_PRIO_MASK);
+	control->flags &= cpu_to_be32(HERMON_WQE_SIGNALED);
+	control->flags |= be32_encode_bits(get_unaligned_be16(ah->link.dmac), HERMON_MLX_MAC_HIGH);
+	control->immediate = cpu_to_be32(get_unaligned_be32(ah->link.dmac + sizeof(u16)));
+	if (ether_addr_equal(ah->smac, ah->link.dmac))
+		control->flags |= cpu_to_be32(HERMON_WQE_LOOP_BACK);
 }
 
 /**
@@ -173,6 +248,9 @@ void *hermon_build_special(struct hermon_qp *qp, struct hermon_control_seg *cont
 	if (second_bytes)
 		hermon_put_inline(second, packed + first_bytes, second_bytes);
 	hermon_put_inline(first, packed, first_bytes);
-	hermon_special_control(control, &header.lrh);
+	if (qp->attrs.ethernet)
+		hermon_special_control_frame(control, to_hermon_ah(wr->ah));
+	else
+		hermon_special_control(control, &header.lrh);
 	return last + hermon_inline_size(sizeof(icrc));
 }

@@ -11,6 +11,8 @@
 
 #include "hermon_ah.h"
 #include "hermon_compat.h"
+#include "hermon_ether.h"
+#include "hermon_function.h"
 #include "hermon_mr.h"
 #include "hermon_qp.h"
 #include "hermon_srq.h"
@@ -52,6 +54,10 @@ static void hermon_show_features(const struct hermon_dev *dev,
 		flags |= caps->memory_flags & HERMON_MEM_WINDOWS_2B ?
 				 IB_DEVICE_MEM_WINDOW_TYPE_2B :
 				 IB_DEVICE_MEM_WINDOW_TYPE_2A;
+	if (hermon_has_ethernet(dev)) {
+		flags |= IB_DEVICE_RAW_IP_CSUM;
+		attr->raw_packet_caps = IB_RAW_PACKET_CAP_IP_CSUM;
+	}
 	attr->device_cap_flags = flags;
 
 	attr->kernel_cap_flags = IBK_BLOCK_MULTICAST_LOOPBACK;
@@ -80,7 +86,7 @@ static void hermon_show_counts(const struct hermon_dev *dev,
 	attr->max_srq = hermon_pool_capacity(&pools[HERMON_POOL_SRQ]);
 	attr->max_qp = hermon_pool_capacity(&pools[HERMON_POOL_QP]);
 	attr->max_ah = INT_MAX;
-	attr->max_pkeys = dev->caps.port[0].pkeys;
+	attr->max_pkeys = dev->first_caps.port[0].pkeys;
 
 	/* Windows and regions come out of one table. */
 	if ((dev->caps.flags & HERMON_CAP_WINDOWS) ||
@@ -137,6 +143,10 @@ static int hermon_show_private(const struct hermon_dev *dev, struct ib_udata *ud
 	    udata->outlen >= offsetofend(typeof(reply), hca_core_clock_offset)) {
 		reply.comp_mask = MLX4_IB_QUERY_DEV_RESP_MASK_CORE_CLOCK_OFFSET;
 		reply.hca_core_clock_offset = offset_in_page(dev->fw.clock.offset);
+	}
+	if (hermon_has_ethernet(dev) && hermon_has_lso(dev)) {
+		reply.tso_caps.max_tso = BIT(dev->caps.lso_log2);
+		reply.tso_caps.supported_qpts = BIT(IB_QPT_RAW_PACKET);
 	}
 	return ib_copy_to_udata(udata, &reply, reply.response_length);
 }
@@ -229,6 +239,9 @@ static const struct ib_device_ops hermon_ops = {
 	.query_gid = hermon_query_gid,
 	.query_pkey = hermon_query_pkey,
 	.process_mad = hermon_process_mad,
+	.get_link_layer = hermon_get_link_layer,
+	.add_gid = hermon_add_gid,
+	.del_gid = hermon_del_gid,
 
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, hermon_ucontext, ibucontext),
 	.alloc_ucontext = hermon_alloc_ucontext,
@@ -284,6 +297,9 @@ static const struct ib_device_ops hermon_ops = {
 	.attach_mcast = hermon_attach_mcast,
 	.detach_mcast = hermon_detach_mcast,
 	.destroy_qp = hermon_destroy_qp,
+
+	.create_flow = hermon_create_flow,
+	.destroy_flow = hermon_destroy_flow,
 };
 
 static const struct ib_device_ops hermon_port_stats_ops = {
@@ -294,13 +310,6 @@ int hermon_verbs_register(struct hermon_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 	int err;
-
-	err = hermon_sma_get(&dev->ports[0], IB_SMP_ATTR_NODE_INFO, 0, &dev->node,
-			     sizeof(dev->node)) ?:
-	      hermon_sma_get(&dev->ports[0], IB_SMP_ATTR_NODE_DESC, 0,
-			     ibdev->node_desc, sizeof(ibdev->node_desc));
-	if (err)
-		return err;
 
 	spin_lock_init(&dev->node_desc_lock);
 	ibdev->dev.parent = dev->dma_dev;
@@ -315,9 +324,12 @@ int hermon_verbs_register(struct hermon_dev *dev)
 	if (dev->caps.report_flags & HERMON_CAP_REPORT_PORT_COUNTERS)
 		ib_set_device_ops(ibdev, &hermon_port_stats_ops);
 
-	err = ib_register_device(ibdev, "hermon_%d", dev->dma_dev);
-	if (err)
+	err = hermon_roce_bind(dev, true) ?:
+	      ib_register_device(ibdev, dev->function->name, dev->dma_dev);
+	if (err) {
 		hermon_events_set_reporting(dev, false);
+		hermon_roce_bind(dev, false);
+	}
 	return err;
 }
 

@@ -21,6 +21,7 @@
  *
  * Sleeping locks, outermost first:
  *
+ * 0. devlink's lock, then the RTNL, then an interface's lock
  * 1. an object's mutex: a QP's, then a CQ's or a port's; an SRQ's;
  *    the multicast table's; the EQs'; a context's record pages
  * 2. an ICM table's lock
@@ -120,6 +121,18 @@ static inline bool hermon_port_exists(const struct hermon_dev *dev,
 				      u32 port_num)
 {
 	return port_num >= 1 && port_num <= dev->caps.ports;
+}
+
+static inline const struct hermon_port_caps *hermon_port_caps(const struct hermon_port *port)
+{
+	return &port->dev->caps.port[port->number - 1];
+}
+
+/* The counter that all of a port's QPs add their traffic to */
+static inline u8 hermon_port_counter(const struct hermon_port *port)
+{
+	return port->dev->caps.flags & HERMON_CAP_COUNTERS ? port->number - 1 :
+							     HERMON_PATH_NO_COUNTER;
 }
 
 /* The RDMA device has no name until late, so messages name the PCI one. */

@@ -35,6 +35,7 @@ struct hermon_wq;
  * @next_entries: that ring's size; zero once polling has moved on too
  * @mutex: serialises resizing, moderation and purging
  * @context: the settings that the card was last given, less the ring
+ * @for_interface: a network interface polls it, and replaces it after a reset
  * @for_user: a provider polls it
  * @reminded: and has been woken since the CQ was lost
  * @reminder: makes its polling fail from then on
@@ -63,6 +64,7 @@ struct hermon_cq {
 
 	struct mutex mutex; /* see above */
 	struct hermon_cq_context context;
+	bool for_interface;
 	bool for_user;
 	bool reminded;
 	struct delayed_work reminder;
@@ -81,6 +83,14 @@ static inline u8 hermon_cqe_opcode(const struct hermon_cqe *cqe)
 static inline u32 hermon_cqe_qpn(const struct hermon_cqe *cqe)
 {
 	return be32_get_bits(cqe->qpn, HERMON_NUMBER_MASK);
+}
+
+static __always_inline bool hermon_cqe_checksum_is_good(const struct hermon_cqe *cqe)
+{
+	u16 status = be16_to_cpu(cqe->ip_status);
+
+	return (status & HERMON_CQE_IP_GOOD) && (status & HERMON_CQE_TCP_OR_UDP) &&
+	       cqe->checksum == cpu_to_be16(0xffff);
 }
 
 static inline struct hermon_cqe *hermon_cq_entry(const struct hermon_cq *cq,

@@ -9,12 +9,16 @@
 
 struct hermon_dev;
 
+/* How often a port that is down is asked what its cable carries */
+#define HERMON_SENSE_JIFFIES (3 * HZ)
+
 /**
  * struct hermon_events - what events leave behind
  * @chores: does what needs a command
  * @stale_lanes: a bit for each port whose virtual lanes must be read again
  * @fw_requests: how many requests firmware has waiting
  * @unhandled: events that meant nothing to verbs, or made no sense
+ * @sensing: queued when a link goes down; NULL during bring-up
  * @reporting: the RDMA core takes events for this device
  */
 struct hermon_events {
@@ -22,6 +26,7 @@ struct hermon_events {
 	unsigned long stale_lanes;
 	atomic_t fw_requests;
 	atomic64_t unhandled;
+	struct delayed_work *sensing;
 	bool reporting;
 };
 
@@ -29,6 +34,7 @@ void hermon_events_init(struct hermon_dev *dev);
 int hermon_events_start(struct hermon_dev *dev);
 void hermon_events_stop(struct hermon_dev *dev);
 void hermon_events_set_reporting(struct hermon_dev *dev, bool reporting);
+void hermon_events_report_change(struct hermon_dev *dev);
 void hermon_events_report_halt(struct hermon_dev *dev);
 void hermon_events_report_restart(struct hermon_dev *dev);
 

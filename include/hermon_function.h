@@ -5,6 +5,7 @@
 
 #include <linux/pci.h>
 #include <net/devlink.h>
+#include <rdma/ib_verbs.h>
 
 #include "hermon_fw.h"
 
@@ -16,12 +17,24 @@ enum hermon_pause {
 	HERMON_PAUSE_REMOVAL,
 };
 
+/* Each an enum hermon_port_kind, by port. No wish means sensing. */
+struct hermon_kinds {
+	u8 wishes[HERMON_MAX_PORTS];
+	u8 kinds[HERMON_MAX_PORTS];
+};
+
 /**
  * struct hermon_function - a devlink instance's private data, under its lock
  * @pdev: the PCI function
  * @config: its configuration space, as it was at probe
  * @dev: the card; NULL after a reload that failed
  * @sizes: the parameters that @dev was made with
+ * @name: for the next RDMA device: a pattern, or the last one's name
+ * @kinds: what the ports should be, and are
+ * @ports: devlink's
+ * @port_count: how many of those are registered
+ * @sensing: asks the card what the cables carry
+ * @unsensed: it could not tell at bring-up
  * @reporter: devlink's record of its failures
  * @recovery: reports one, and has the card restarted
  * @pauses: a bit for each enum hermon_pause that holds; set without the lock
@@ -33,12 +46,29 @@ struct hermon_function {
 	struct pci_saved_state *config;
 	struct hermon_dev *dev;
 	u32 sizes[HERMON_SIZES];
+	char name[IB_DEVICE_NAME_MAX];
+	struct hermon_kinds kinds;
+	struct devlink_port ports[HERMON_MAX_PORTS];
+	u8 port_count;
+	struct delayed_work sensing;
+	bool unsensed;
 	struct devlink_health_reporter *reporter;
 	struct work_struct recovery;
 	unsigned long pauses;
 	struct delayed_work bus_error_timeout;
 	bool unrecovered;
 };
+
+DEFINE_GUARD(hermon_function, struct hermon_function *,
+	     devl_lock(priv_to_devlink(_T)), devl_unlock(priv_to_devlink(_T)))
+
+int hermon_remake(struct hermon_function *function);
+
+void hermon_kinds_init(struct hermon_function *function);
+void hermon_kinds_fini(struct hermon_function *function);
+int hermon_kinds_choose(struct hermon_dev *dev);
+int hermon_kinds_publish(struct hermon_dev *dev);
+void hermon_kinds_withdraw(struct hermon_dev *dev);
 
 int hermon_devlink_add_params(struct devlink *devlink);
 void hermon_devlink_remove_params(struct devlink *devlink);

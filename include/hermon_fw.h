@@ -3,6 +3,8 @@
 #ifndef HERMON_FW_H
 #define HERMON_FW_H
 
+#include <linux/if_ether.h>
+
 #include "hermon_bus.h"
 
 #define HERMON_MAX_PORTS	2
@@ -54,6 +56,12 @@ struct hermon_fw_info {
 struct hermon_port_caps {
 	u16 gids;
 	u16 pkeys;
+	u16 macs;
+	u16 vlans;
+	u16 mtu;
+	u8 mac[ETH_ALEN];
+	u8 kinds;
+	u8 suggested_kind;
 };
 
 /* Firmware's answers, decoded and checked */
@@ -65,6 +73,10 @@ struct hermon_caps {
 	bool user_clock;
 	bool prefilled_cqs;
 	bool mad_demux;
+	bool toeplitz;
+	bool source_check;
+	bool traffic_classes;
+	bool host_mac;
 
 	struct hermon_range qps, srqs, cqs, eqs, mpts, pds, xrcds;
 	u32 reserved_mtts;
@@ -86,6 +98,7 @@ struct hermon_caps {
 	u32 min_page_bytes;
 	u32 uar_bytes;
 	u32 blueflame_bytes;
+	u32 rss_queues;
 	u16 static_rates;
 	u16 clock_mhz;
 	u8 message_log2;

@@ -4,6 +4,7 @@
 #define HERMON_QP_H
 
 #include "hermon_cq.h"
+#include "hermon_ether.h"
 #include "hw/wqe.h"
 
 /* The send slots that stay unused because the card reads ahead into them */
@@ -60,15 +61,21 @@ struct hermon_qp_attrs {
 	u8 alt_sl;
 	u8 access;
 	u8 responder_depth;
+
+	bool ethernet;
+	u16 udp_port; /* RoCE v2's source port, by which switches tell flows apart */
+	struct hermon_source source;
 };
 
 struct hermon_qp {
 	struct ib_qp ibqp;
+	struct ib_qp *owner; /* whom its events and sends name: itself, or QP1 */
 	struct hermon_object object;
 	struct hermon_wq sq;
 	struct hermon_wq rq;
 	struct hermon_srq *srq;
 	struct hermon_queue_memory memory;
+	struct hermon_qp *v2_sender; /* QP1 sends RoCE v2 through a second QP */
 	u32 special_psn; /* QP0 and QP1 number their own packets */
 
 	/* Worked out at creation, for posting and polling */
@@ -85,6 +92,7 @@ struct hermon_qp {
 	u32 xrcd_number;
 	u32 uar_page;
 	bool privileged; /* its requests may name any bus address */
+	bool is_v2_sender;
 	bool signal_all;
 	bool no_prefetch;
 	bool inline_receive;
@@ -137,6 +145,18 @@ static inline void *hermon_wq_slot(const struct hermon_qp *qp,
 
 	return hermon_ring_at(&qp->memory.ring,
 			      wq->offset + (index << wq->stride_log2));
+}
+
+static inline u8 hermon_ring_shape(u32 slots, u8 stride_log2)
+{
+	return u8_encode_bits(ilog2(slots), HERMON_QPC_SLOTS_LOG2) |
+	       u8_encode_bits(stride_log2 - HERMON_WQE_UNIT_LOG2, HERMON_QPC_STRIDE_16_LOG2);
+}
+
+static inline u8 hermon_schedule(u8 queue, u32 port_num, u8 sl)
+{
+	return queue | u8_encode_bits(sl, HERMON_SCHEDULE_SL) |
+	       (port_num == 2 ? HERMON_SCHEDULE_PORT_2 : 0);
 }
 
 static inline u32 hermon_qp_max_wrs(const struct hermon_dev *dev)
@@ -235,6 +255,13 @@ int hermon_qpc_decode(const struct hermon_qp *qp,
 		      const struct hermon_qp_context *qpc,
 		      struct ib_qp_attr *attr);
 
+int hermon_qpc_check_link(const struct hermon_qp *qp, const struct hermon_qp_attrs *next,
+			  int mask);
+void hermon_qpc_put_ethernet(const struct hermon_qp *qp, enum ib_qp_state from,
+			     const struct hermon_qp_attrs *next,
+			     const struct ib_qp_attr *attr, int mask,
+			     struct hermon_qp_context *qpc);
+
 void hermon_sq_prepare(struct hermon_dev *dev, struct hermon_qp *qp);
 void hermon_sq_clear(struct hermon_qp *qp);
 int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -243,7 +270,7 @@ int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr);
 
 /* Besides its gather list: two pieces of header, and the ICRC's place */
-#define HERMON_SPECIAL_WQE_BYTES 112
+#define HERMON_SPECIAL_WQE_BYTES 128
 
 void *hermon_build_special(struct hermon_qp *qp,
 			   struct hermon_control_seg *control,

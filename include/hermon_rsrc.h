@@ -74,6 +74,10 @@ int hermon_pool_claim(struct hermon_dev *dev, enum hermon_pool_id id,
 		      u32 number);
 void hermon_pool_free(struct hermon_dev *dev, enum hermon_pool_id id,
 		      u32 number);
+int hermon_pool_alloc_block(struct hermon_dev *dev, enum hermon_pool_id id, u32 count,
+			    u32 clear_bits, u32 *first);
+void hermon_pool_free_block(struct hermon_dev *dev, enum hermon_pool_id id, u32 first,
+			    u32 count);
 
 void hermon_pool_publish(struct hermon_pool *pool, struct hermon_object *object,
 			 work_func_t deliver);

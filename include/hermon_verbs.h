@@ -14,4 +14,8 @@ struct rdma_hw_stats *hermon_alloc_port_stats(struct ib_device *ibdev,
 int hermon_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 			u32 port_num, int index);
 
+struct ib_flow *hermon_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
+				   struct ib_udata *udata);
+int hermon_destroy_flow(struct ib_flow *ibflow);
+
 #endif

@@ -77,6 +77,7 @@ static_assert(sizeof(struct hermon_srq_context) == 0x30);
 #define HERMON_ADDR_GRH			BIT(7)
 #define HERMON_ADDR_PATH_BITS		GENMASK(6, 0)
 #define HERMON_ADDR_SL			GENMASK(31, 28)
+#define HERMON_ADDR_PRIORITY		GENMASK(31, 29)	/* in its place, on Ethernet */
 #define HERMON_ADDR_TRAFFIC_CLASS	GENMASK(27, 20)
 #define HERMON_ADDR_FLOW_LABEL		GENMASK(19, 0)
 #define HERMON_ADDR_RATE_BIAS		5
@@ -96,6 +97,7 @@ struct hermon_route {
 
 #define HERMON_PATH_PKEY_INDEX		GENMASK(6, 0)
 #define HERMON_PATH_ACK_TIMEOUT		GENMASK(7, 3)
+#define HERMON_PATH_ETHERNET		BIT(0)	/* beside the timeout */
 #define HERMON_PATH_NO_COUNTER		0xff
 
 /* hermon_path.schedule; a path keeps its SL here and not in its route. */
@@ -103,16 +105,54 @@ struct hermon_route {
 #define HERMON_SCHEDULE_QP0		0x3f
 #define HERMON_SCHEDULE_PORT_2		BIT(6)
 #define HERMON_SCHEDULE_SL		GENMASK(5, 2)
+#define HERMON_SCHEDULE_PRIORITY	GENMASK(5, 3)	/* in its place, on Ethernet */
 
+/* hermon_path.flags and .control */
+#define HERMON_PATH_CHECK_MULTICAST	BIT(1)
+#define HERMON_PATH_TAGGED		BIT(6)
+#define HERMON_PATH_CHECK_BY_COUNTER	BIT(7)
+
+/* hermon_path.forced: what a WQE cannot override. No layout names bit 7. */
+#define HERMON_PATH_FORCE_VLAN		BIT(3)
+#define HERMON_PATH_FORCE_PRIORITY	BIT(6)
+#define HERMON_PATH_QP1_BIT_7		BIT(7)
+
+/* On Ethernet, a route's path bits are the slot of the source MAC. */
 struct hermon_path {
-	u8 reserved_00[3];
+	u8 flags;
+	u8 control;
+	u8 reserved_02;
 	u8 pkey_index;
 	struct hermon_route route;
 	u8 schedule;
-	u8 reserved_21[11];
+	u8 vlan_slot;
+	u8 forced;
+	u8 reserved_23[3];
+	u8 dmac[6];
 };
 
 static_assert(sizeof(struct hermon_path) == 0x2c);
+
+#define HERMON_RSS_QUEUES_LOG2		GENMASK(27, 24)
+#define HERMON_RSS_TOEPLITZ		1
+#define HERMON_RSS_KEY_BYTES		40
+
+/* hermon_rss_context.fields, each for both versions of IP */
+#define HERMON_RSS_UDP			(BIT(0) | BIT(1))
+#define HERMON_RSS_TCP			(BIT(2) | BIT(4))
+#define HERMON_RSS_IP			(BIT(3) | BIT(5))
+
+/* It lies over the end of the path and over the alternate one. */
+struct hermon_rss_context {
+	u8 path[0x24];
+	__be32 block;
+	__be32 unhashed_qpn;
+	u8 reserved_2c[2];
+	u8 function;
+	u8 fields;
+	u8 key[HERMON_RSS_KEY_BYTES];
+	__be32 udp_block;
+};
 
 /* hermon_qp_context.optional: fields that a transition takes only if asked */
 #define HERMON_QPC_SET_ALT_PATH		BIT(0)
@@ -133,6 +173,7 @@ static_assert(sizeof(struct hermon_path) == 0x2c);
 /* hermon_qp_context.flags */
 #define HERMON_QPC_STATE		GENMASK(31, 28)
 #define HERMON_QPC_TRANSPORT		GENMASK(19, 16)
+#define HERMON_QPC_RSS			BIT(13)
 #define HERMON_QPC_MIGRATION		GENMASK(12, 11)
 
 enum hermon_qp_state {
@@ -165,6 +206,7 @@ enum hermon_migration {
 #define HERMON_QPC_MESSAGE_LOG2		GENMASK(4, 0)
 #define   HERMON_MAD_MESSAGE_LOG2	11
 #define   HERMON_UD_MESSAGE_LOG2	13
+#define HERMON_QPC_WHOLE_FRAMES		0xff
 
 /* hermon_qp_context.rq_shape and .sq_shape */
 /* The card should ignore it, but a ConnectX-3 has seen no other value. */
@@ -173,7 +215,9 @@ enum hermon_migration {
 #define HERMON_QPC_SLOTS_LOG2		GENMASK(6, 3)
 #define HERMON_QPC_STRIDE_16_LOG2	GENMASK(2, 0)
 
+/* hermon_qp_context.privileges */
 #define HERMON_QPC_RESERVED_LKEY	BIT(4)
+#define HERMON_QPC_ROCE_V2		BIT(7)
 
 /* hermon_qp_context.requester */
 #define HERMON_QPC_ACK_INTERVAL_LOG2	GENMASK(31, 28)
@@ -193,6 +237,7 @@ enum hermon_migration {
 #define HERMON_QPC_PSN			GENMASK(23, 0)
 #define HERMON_QPC_HAS_SRQ		BIT(24)
 #define HERMON_QPC_INLINE_RECEIVE	BIT(25)
+#define HERMON_QPC_KEEP_VLAN		BIT(30)
 
 /* The mailbox of every QP transition, and of QUERY_QP */
 struct hermon_qp_context {
@@ -207,13 +252,19 @@ struct hermon_qp_context {
 	__be32 uar;
 	__be32 qpn;
 	__be32 remote_qpn;
-	struct hermon_path path;
-	struct hermon_path alt_path;
-	__be32 requester;
+	union {
+		struct {
+			struct hermon_path path;
+			struct hermon_path alt_path;
+			__be32 requester;
+		};
+		struct hermon_rss_context rss;
+	};
 	__be32 reserved_7c;
 	__be32 send_psn;
 	__be32 send_cqn;
-	u8 reserved_88[16];
+	__be16 udp_port;
+	u8 reserved_8a[14];
 	__be32 responder;
 	__be32 rnr_timer_recv_psn;
 	__be32 xrcd;

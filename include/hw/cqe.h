@@ -41,6 +41,10 @@ enum hermon_syndrome {
 	HERMON_SYNDROME_REMOTE_ABORTED	= 0x22,
 };
 
+/* hermon_cqe.qpn: the frame had such a tag, which is in hermon_cqe.sl */
+#define HERMON_CQE_VLAN			BIT(29)
+#define HERMON_CQE_SERVICE_VLAN		BIT(30)
+
 /* hermon_cqe.source */
 #define HERMON_CQE_GRH			BIT(31)
 #define HERMON_CQE_PATH_BITS		GENMASK(30, 24)
@@ -52,7 +56,9 @@ enum hermon_syndrome {
 #define HERMON_CQE_IP_GOOD		BIT(12)
 #define HERMON_CQE_TCP_OR_UDP		GENMASK(11, 10)
 
+/* hermon_cqe.l4_status */
 #define HERMON_CQE_L4_GOOD		BIT(2)
+#define HERMON_CQE_BAD_FCS		BIT(4)
 
 /* A wide entry is twice this size, and this is its second half. */
 struct hermon_cqe {
@@ -60,10 +66,15 @@ struct hermon_cqe {
 	__be32 immediate;
 	__be32 source;
 	__be16 sl;
-	__be16 slid;
-	__be16 ip_status;
-	u8 reserved_12;
-	u8 l4_status;
+	union {
+		struct {
+			__be16 slid;
+			__be16 ip_status;
+			u8 reserved_12;
+			u8 l4_status;
+		};
+		u8 smac[6]; /* of a RoCE datagram */
+	};
 	__be32 length;
 	__be16 wqe_index;
 	union {

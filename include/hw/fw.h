@@ -60,15 +60,19 @@ struct hermon_static_config {
 #define HERMON_CAP_IPOIB_CHECKSUM	BIT_ULL(7)
 #define HERMON_CAP_PKEY_COUNTER		BIT_ULL(8)
 #define HERMON_CAP_QKEY_COUNTER		BIT_ULL(9)
+#define HERMON_CAP_MIXED_PORTS		BIT_ULL(12)
 #define HERMON_CAP_LONG_LSO_HEADER	BIT_ULL(15)
 #define HERMON_CAP_WINDOWS		BIT_ULL(16)
 #define HERMON_CAP_MIGRATION		BIT_ULL(17)
 #define HERMON_CAP_ATOMICS		BIT_ULL(18)
 #define HERMON_CAP_UD_PORT_CHECK	BIT_ULL(20)
-#define HERMON_CAP_UNICAST_STEERING	BIT_ULL(41)
-#define HERMON_CAP_MULTICAST_STEERING	BIT_ULL(42)
+#define HERMON_CAP_ROCE			BIT_ULL(30)
+#define HERMON_CAP_UDP_RSS		BIT_ULL(40)
+#define HERMON_CAP_STEERING		GENMASK_ULL(42, 41)
+#define   HERMON_CAP_MULTICAST_STEERING	BIT_ULL(42)
 #define HERMON_CAP_COUNTERS		BIT_ULL(48)
 #define HERMON_CAP_RSS_FRAGMENTS	BIT_ULL(52)
+#define HERMON_CAP_SENSE		BIT_ULL(55)
 #define HERMON_CAP_MANAGEMENT_EVENTS	BIT_ULL(59)
 #define HERMON_CAP_WIDE_EQES		BIT_ULL(61)
 #define HERMON_CAP_WIDE_CQES		BIT_ULL(62)
@@ -80,13 +84,19 @@ struct hermon_static_config {
 #define HERMON_MEM_WINDOWS_2		BIT(9)
 #define HERMON_MEM_RESERVED_LKEY	BIT(10)
 #define HERMON_MEM_FAST_REGISTRATION	BIT(11)
+#define HERMON_MEM_ROCE_V2		BIT(19)
 
 /* Single bits of the fields that they are named after */
 #define HERMON_CAP_TIMESTAMPS		BIT(7)
 #define HERMON_CAP_BLUEFLAME		BIT(7)
+#define HERMON_CAP_RSS_TOEPLITZ		BIT(4)
+#define HERMON_CAP_RSS_XOR		BIT(5)
+#define HERMON_CAP_HOST_MAC		BIT(2)
+#define HERMON_CAP_QUEUE_SOURCE_CHECK	BIT(19)
 #define HERMON_CAP_QUEUE_PREFILLED_CQS	BIT(23)
 #define HERMON_CAP_REPORT_CABLE_EVENTS	BIT(7)
 #define HERMON_CAP_REPORT_DRIVER_NAME	BIT(8)
+#define HERMON_CAP_REPORT_CLASSES	BIT(13)
 #define HERMON_CAP_REPORT_PORT_COUNTERS	BIT(17)
 #define HERMON_CAP_MAD_DEMUX		BIT(0)
 #define HERMON_CAP_USER_CLOCK		BIT(7)
@@ -121,7 +131,8 @@ struct hermon_cap_answer {
 	u8 responder_depth_log2;
 	u8 reserved_2c;
 	u8 lso_bytes_log2;
-	u8 reserved_2e[7];
+	u8 rss_queues_log2;
+	u8 reserved_2f[6];
 	u8 ack_delay;
 	u8 reserved_36;
 	u8 ports;
@@ -143,7 +154,9 @@ struct hermon_cap_answer {
 	u8 reserved_54;
 	u8 recv_sges;
 	__be16 recv_wqe_bytes;
-	u8 reserved_58[9];
+	u8 reserved_58[4];
+	u8 host_mac;
+	u8 reserved_5d[4];
 	u8 group_members_log2;
 	u8 reserved_62;
 	u8 groups_log2;
@@ -179,13 +192,46 @@ static_assert(offsetof(struct hermon_cap_answer, flags) == 0x40);
 static_assert(offsetof(struct hermon_cap_answer, rdmarc_bytes) == 0x80);
 static_assert(sizeof(struct hermon_cap_answer) == 0x100);
 
-#define HERMON_PORT_INFINIBAND		BIT(0)
+/* What a port runs, offers, or has sensed on its cable */
+enum hermon_port_kind {
+	HERMON_KIND_NONE	= 0,
+	HERMON_KIND_INFINIBAND	= 1,
+	HERMON_KIND_ETHERNET	= 2,
+	HERMON_KIND_EITHER	= 3,
+};
+
+/* hermon_port_answer.kinds, beside those that it offers */
+#define HERMON_PORT_SUGGESTS_ETHERNET	BIT(3)
+#define HERMON_PORT_LINK_UP		BIT(7)
+
+#define HERMON_PORT_NEGOTIATES		BIT(7)
+#define HERMON_PORT_SPEED		0x6f
+
+enum hermon_ether_speed {
+	HERMON_SPEED_10G_4_LANES	= 0x00,
+	HERMON_SPEED_10G		= 0x01,
+	HERMON_SPEED_1G			= 0x02,
+	HERMON_SPEED_100M		= 0x04,
+	HERMON_SPEED_20G		= 0x08,
+	HERMON_SPEED_56G		= 0x20,
+	HERMON_SPEED_40G		= 0x40,
+};
 
 struct hermon_port_answer {
 	u8 kinds;
-	u8 reserved_01[6];
+	u8 negotiation;
+	__be16 ether_mtu;
+	u8 reserved_04;
+	u8 speed;
+	u8 reserved_06;
 	u8 gids_pkeys_log2;
+	u8 reserved_08[2];
+	u8 vlans_macs_log2;
+	u8 reserved_0b[7];
+	u8 mac[6];
 };
+
+static_assert(offsetof(struct hermon_port_answer, mac) == 0x12);
 
 /* With system EQs, the share of them that this PCI function may use */
 struct hermon_function_answer {

@@ -55,6 +55,17 @@ enum hermon_send_opcode {
 #define HERMON_WQE_CHECKSUMS		GENMASK(5, 4)
 #define HERMON_WQE_SIGNALED		GENMASK(3, 2)
 #define HERMON_WQE_SOLICITED		BIT(1)
+#define HERMON_WQE_NO_ICRC		BIT(1)	/* in its place, for whole frames */
+#define HERMON_WQE_LOOP_BACK		BIT(0)
+
+/* hermon_control_seg.insert */
+#define HERMON_WQE_INSERT_VLAN		BIT(6)
+
+/* BlueFlame puts a QP's number over that byte, where these bits would be flags. */
+#define HERMON_QPN_INSERTS_VLAN		GENMASK(7, 6)
+
+/* The card pads a frame, but takes none shorter than this. */
+#define HERMON_MIN_FRAME_BYTES		17
 
 /* The same word on QP0 and QP1 */
 #define HERMON_MLX_VL15			BIT(17)
@@ -64,9 +75,13 @@ enum hermon_send_opcode {
 /* hermon_control_seg.immediate on QP0 and QP1 */
 #define HERMON_MLX_DLID			GENMASK(31, 16)
 
+/* On Ethernet, QP1 repeats its destination MAC over those two words. */
+#define HERMON_MLX_MAC_HIGH		GENMASK(31, 16)
+
 struct hermon_control_seg {
 	__be32 owner_opcode;
-	u8 reserved[3];
+	__be16 vlan;
+	u8 insert;
 	u8 fence_units;
 	__be32 flags;
 	__be32 immediate;
@@ -99,6 +114,7 @@ struct hermon_atomic_seg {
 	__be64 compare;
 };
 
+#define HERMON_AV_TAGGED		BIT(29)
 #define HERMON_AV_PORT			GENMASK(25, 24)
 #define HERMON_AV_PD			GENMASK(23, 0)
 
@@ -107,11 +123,19 @@ struct hermon_av {
 	struct hermon_route route;
 };
 
+#define HERMON_AV_MULTICAST_LID		0xc000
+
+/* All zeros on InfiniBand */
+struct hermon_av_link {
+	__be16 vlan;
+	u8 dmac[6];
+};
+
 struct hermon_datagram_seg {
 	struct hermon_av av;
 	__be32 qpn;
 	__be32 qkey;
-	__be64 vlan_mac;
+	struct hermon_av_link link;
 };
 
 static_assert(sizeof(struct hermon_datagram_seg) == 48);

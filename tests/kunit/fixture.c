@@ -98,6 +98,9 @@ int fixture_init(struct kunit *test)
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, dev->dma_dev);
 	KUNIT_ASSERT_EQ(test, dma_coerce_mask_and_coherent(dev->dma_dev, U64_MAX), 0);
 
+	hermon_ports_init(dev);
+	for (int i = 0; i < HERMON_MAX_PORTS; i++)
+		dev->ports[i].kind = HERMON_KIND_INFINIBAND;
 	hermon_health_init(dev);
 	INIT_WORK(&dev->health.halt_work, fixture_note_halt);
 	dev->uars.kernel = (void __force __iomem *)f->uar;
