@@ -25,8 +25,8 @@ hermon-y := \
 	hermon_port.o hermon_post.o hermon_profile.o hermon_qp.o \
 	hermon_qp_context.o hermon_qp_ether.o hermon_qp_restore.o \
 	hermon_qp_state.o hermon_recovery.o hermon_reporter.o hermon_restart.o \
-	hermon_roce.o hermon_rsrc.o hermon_rx.o hermon_special.o hermon_srq.o \
-	hermon_stats.o hermon_steering.o hermon_tx.o hermon_uctx.o \
+	hermon_roce.o hermon_rsrc.o hermon_rule.o hermon_rx.o hermon_special.o \
+	hermon_srq.o hermon_stats.o hermon_steering.o hermon_tx.o hermon_uctx.o \
 	hermon_verbs.o
 hermon-$(CONFIG_DCB) += hermon_dcb.o
 

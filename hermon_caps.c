@@ -143,6 +143,10 @@ static void hermon_decode_ethernet(struct hermon_caps *caps,
 	caps->toeplitz = (a->rss_queues_log2 & HERMON_CAP_RSS_TOEPLITZ) ||
 			 !(a->rss_queues_log2 & HERMON_CAP_RSS_XOR);
 	caps->rss_queues = BIT(hermon_low(a->rss_queues_log2));
+	if ((a->rules & HERMON_CAP_RULES) && a->rule_members <= HERMON_MCG_MEMBERS)
+		caps->rule_members = a->rule_members;
+	caps->rule_reserved_qps = be32_get_bits(a->first_fast_qpn, HERMON_NUMBER_MASK) +
+				  be32_get_bits(a->fast_qpns, HERMON_NUMBER_MASK);
 	caps->host_mac = a->host_mac & HERMON_CAP_HOST_MAC;
 	caps->traffic_classes = caps->report_flags & HERMON_CAP_REPORT_CLASSES;
 	caps->source_check = (caps->flags & HERMON_CAP_COUNTERS) &&

@@ -23,6 +23,7 @@ static const struct {
 	[HERMON_SIZE_MRS] = { SZ_1K, SZ_16M },
 	[HERMON_SIZE_MTTS] = { SZ_64K, SZ_2G },
 	[HERMON_SIZE_GROUPS] = { SZ_256, SZ_1M },
+	[HERMON_SIZE_RULES] = { SZ_256, SZ_1M },
 	[HERMON_SIZE_COMPLETION_EQ] = { SZ_256, SZ_2M },
 	[HERMON_SIZE_ASYNC_EQ] = { SZ_512, SZ_2M },
 };
@@ -45,6 +46,7 @@ static const struct devlink_param hermon_params[HERMON_SIZES] = {
 	HERMON_PARAM(HERMON_SIZE_MRS, "mr_table_size"),
 	HERMON_PARAM(HERMON_SIZE_MTTS, "mtt_table_size"),
 	HERMON_PARAM(HERMON_SIZE_GROUPS, "mcast_table_size"),
+	HERMON_PARAM(HERMON_SIZE_RULES, "flow_table_size"),
 	DEVLINK_PARAM_GENERIC(IO_EQ_SIZE, BIT(DEVLINK_PARAM_CMODE_DRIVERINIT),
 			      NULL, NULL, hermon_param_check),
 	DEVLINK_PARAM_GENERIC(EVENT_EQ_SIZE, BIT(DEVLINK_PARAM_CMODE_DRIVERINIT),
@@ -60,6 +62,9 @@ static int hermon_param_check(struct devlink *devlink, u32 id,
 
 	while (hermon_params[size].id != id)
 		size++;
+
+	if (size == HERMON_SIZE_RULES && !value.vu32)
+		return 0;
 
 	least = hermon_size_bounds[size].least;
 	most = hermon_size_bounds[size].most;

@@ -8,7 +8,7 @@
 
 #include <linux/bitfield.h>
 
-#include "hermon.h"
+#include "hermon_rule.h"
 
 /* Firmware expects three fields: system, driver, version. */
 #define HERMON_NAME_FOR_FW "Linux,hermon,1.0"
@@ -93,11 +93,6 @@ static void hermon_hca_put_tables(const struct hermon_dev *dev,
 	hca->dmpt_entries_log2 = hermon_hca_entries_log2(dev, HERMON_TABLE_DMPT);
 	hca->mtt_base = hermon_hca_base(dev, HERMON_TABLE_MTT, 0);
 
-	hca->mcg_base = hermon_hca_base(dev, HERMON_TABLE_MCG, 0);
-	hca->mcg_entry_log2 = HERMON_MCG_ENTRY_LOG2;
-	hca->mcg_entries_log2 = hermon_hca_entries_log2(dev, HERMON_TABLE_MCG);
-	hca->mcg_heads_log2 = ilog2(dev->profile.tables[HERMON_TABLE_MCG].fixed);
-
 	hca->uars_log2 = ilog2(caps->uar_bytes) - HERMON_PAGE_LOG2;
 }
 
@@ -131,8 +126,6 @@ static void hermon_hca_put_features(const struct hermon_dev *dev,
 		hermon_hca_if(dev, HERMON_CAP_WIDE_CQES, HERMON_HCA_WIDE_CQES);
 	hca->entry_sizes = cpu_to_be32(sizes);
 
-	hca->steering = hermon_hca_if(dev, HERMON_CAP_STEERING, HERMON_HCA_UNICAST_STEERING);
-
 	if ((caps->flags & HERMON_CAP_WINDOWS) ||
 	    (caps->memory_flags & HERMON_MEM_WINDOWS_2))
 		hca->windows = HERMON_HCA_WINDOWS;
@@ -143,12 +136,37 @@ static void hermon_hca_put_features(const struct hermon_dev *dev,
 			sizeof(hca->driver_name));
 }
 
+static void hermon_hca_put_steering(const struct hermon_dev *dev,
+				    struct hermon_hca_config *hca)
+{
+	hca->mcg_base = hermon_hca_base(dev, HERMON_TABLE_MCG, 0);
+	hca->mcg_entry_log2 = HERMON_MCG_ENTRY_LOG2;
+	hca->mcg_entries_log2 = hermon_hca_entries_log2(dev, HERMON_TABLE_MCG);
+	hca->mcg_heads_log2 = ilog2(dev->profile.tables[HERMON_TABLE_MCG].fixed);
+	hca->steering = hermon_hca_if(dev, HERMON_CAP_STEERING, HERMON_HCA_UNICAST_STEERING);
+}
+
+static void hermon_hca_put_rules(const struct hermon_dev *dev, struct hermon_hca_config *hca)
+{
+	hca->flags |= cpu_to_be32(HERMON_HCA_RULES);
+	hca->rules_base = hermon_hca_base(dev, HERMON_TABLE_MCG, 0);
+	hca->rule_entry_log2 = HERMON_MCG_ENTRY_LOG2;
+	hca->rule_entries_log2 = hermon_hca_entries_log2(dev, HERMON_TABLE_MCG);
+	hca->ethernet_rules.protocols = HERMON_HCA_RULES_TCP_UDP;
+	hca->ethernet_rules.addresses = cpu_to_be16(HERMON_HCA_RULES_ADDRESSES);
+	hca->infiniband_rules = hca->ethernet_rules;
+}
+
 int hermon_hca_start(struct hermon_dev *dev)
 {
 	struct hermon_hca_config hca = { .version = HERMON_HCA_VERSION };
 
 	hermon_hca_put_tables(dev, &hca);
 	hermon_hca_put_features(dev, &hca);
+	if (hermon_has_rules(dev))
+		hermon_hca_put_rules(dev, &hca);
+	else
+		hermon_hca_put_steering(dev, &hca);
 	return hermon_run(dev, HERMON_OP_INIT_HCA, .in = HERMON_BOX(hca));
 }
 

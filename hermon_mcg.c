@@ -15,6 +15,7 @@
 #include <linux/jhash.h>
 
 #include "hermon_qp.h"
+#include "hermon_rule.h"
 
 struct hermon_group {
 	struct hlist_node by_gid;
@@ -266,33 +267,50 @@ int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol, u32 qpn
 	return 0;
 }
 
-static int hermon_mcg_be_member(struct hermon_dev *dev, const u8 *gid, u8 protocol,
-				u32 member)
+static struct hermon_rule hermon_group_rule(const struct hermon_qp *qp, const union ib_gid *gid)
 {
-	int err = hermon_mcg_join(dev, gid, protocol, member);
+	bool loopback = !(qp->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK);
+	struct hermon_rule rule = {
+		.head = hermon_rule_head(HERMON_RANK_DRIVER, HERMON_RULE_MATCH, qp->object.number,
+					 loopback),
+		.group.head = HERMON_MATCH_HEAD(rule.group, HERMON_MATCH_GROUP),
+	};
 
-	return err == -EEXIST ? 0 : err;
+	memcpy(rule.group.gid, gid->raw, sizeof(rule.group.gid));
+	memset(rule.group.gid_mask, 0xff, sizeof(rule.group.gid_mask));
+	return rule;
 }
 
 int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct hermon_dev *dev = to_hermon(ibqp->device);
 	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	struct hermon_rule rule = hermon_group_rule(qp, gid);
 	u32 member = qp->object.number;
+	int err;
 
 	if (!hermon_qp_is_kernel(qp) && hermon_is_lost(dev, qp->object.epoch))
 		return -EIO;
 
 	if (qp->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
 		member |= HERMON_MCG_BLOCK_LOOPBACK;
-	return hermon_mcg_be_member(dev, gid->raw, HERMON_MCG_INFINIBAND, member);
+	if (hermon_has_rules(dev))
+		err = hermon_rule_add(dev, READ_ONCE(qp->attrs.port) ?: 1, &rule,
+				      hermon_qp_is_kernel(qp));
+	else
+		err = hermon_mcg_join(dev, gid->raw, HERMON_MCG_INFINIBAND, member);
+	return err == -EEXIST ? 0 : err;
 }
 
 int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	return hermon_mcg_leave(to_hermon(ibqp->device), gid->raw,
-				HERMON_MCG_INFINIBAND,
-				to_hermon_qp(ibqp)->object.number);
+	struct hermon_dev *dev = to_hermon(ibqp->device);
+	const struct hermon_qp *qp = to_hermon_qp(ibqp);
+	struct hermon_rule rule = hermon_group_rule(qp, gid);
+
+	if (hermon_has_rules(dev))
+		return hermon_rule_remove(dev, &rule);
+	return hermon_mcg_leave(dev, gid->raw, HERMON_MCG_INFINIBAND, qp->object.number);
 }
 
 static int hermon_mcg_apply_request(struct hermon_dev *dev,
@@ -306,7 +324,7 @@ static int hermon_mcg_apply_request(struct hermon_dev *dev,
 
 	if (be16_get_bits(request->opcode, HERMON_REQUEST_OPCODE) !=
 		    HERMON_OP_WRITE_MCG ||
-	    count > HERMON_MCG_MEMBERS)
+	    count > HERMON_MCG_MEMBERS || hermon_has_rules(dev))
 		return -EINVAL;
 
 	for (u32 i = 0; i < count && !err; i++) {
@@ -314,7 +332,9 @@ static int hermon_mcg_apply_request(struct hermon_dev *dev,
 
 		err = word & HERMON_MCG_REMOVE ?
 			      hermon_mcg_leave(dev, group->gid, protocol, qpn) :
-			      hermon_mcg_be_member(dev, group->gid, protocol, qpn);
+			      hermon_mcg_join(dev, group->gid, protocol, qpn);
+		if (err == -EEXIST)
+			err = 0;
 	}
 	return err;
 }
@@ -384,6 +404,7 @@ int hermon_mcg_init(struct hermon_dev *dev)
 
 	mutex_init(&mcg->lock);
 	hash_init(mcg->by_gid);
+	hash_init(mcg->rules);
 	mcg->chains = kvcalloc(hermon_mcg_heads(dev), sizeof(*mcg->chains),
 			       GFP_KERNEL);
 	if (!mcg->chains)

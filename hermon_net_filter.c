@@ -101,7 +101,7 @@ static int hermon_filters_pass_others(struct hermon_net *net, const bool all[2])
 		if (all[kind] == others[kind])
 			continue;
 		if (hermon_has_steering_table(net->dev))
-			err = hermon_steer_others(net->port, kind, all[kind] ? net->rss.number : 0);
+			err = hermon_steer_others(net->port, kind, net->rss.number, all[kind]);
 		else if (kind == HERMON_UNICAST)
 			err = hermon_steer_by_slot(net->port, net->rss.number, all[kind]);
 		if (err)

@@ -9,7 +9,7 @@
 
 #include <linux/mm.h>
 
-#include "hermon.h"
+#include "hermon_rule.h"
 
 /* Each of the four cMPT tables spans this many entries, whatever it uses. */
 #define HERMON_CMPT_SPAN_LOG2		24
@@ -28,6 +28,7 @@ void hermon_profile_defaults(u32 sizes[HERMON_SIZES])
 	sizes[HERMON_SIZE_MRS] = SZ_512K;
 	sizes[HERMON_SIZE_MTTS] = roundup_pow_of_two(mtts);
 	sizes[HERMON_SIZE_GROUPS] = SZ_8K;
+	sizes[HERMON_SIZE_RULES] = 0;
 	sizes[HERMON_SIZE_COMPLETION_EQ] = SZ_4K;
 	sizes[HERMON_SIZE_ASYNC_EQ] = SZ_4K;
 }
@@ -58,7 +59,8 @@ static void hermon_plan_queues(struct hermon_dev *dev)
 	u32 eqs = roundup_pow_of_two(caps->system_eqs ?: caps->eqs.end);
 	u32 fixed_qps;
 
-	profile->special_qpn = ALIGN(caps->qps.reserved, HERMON_SPECIAL_QP_BLOCK);
+	fixed_qps = max(caps->qps.reserved, hermon_has_rules(dev) ? caps->rule_reserved_qps : 0);
+	profile->special_qpn = ALIGN(fixed_qps, HERMON_SPECIAL_QP_BLOCK);
 	fixed_qps = profile->special_qpn + HERMON_SPECIAL_QP_BLOCK;
 	hermon_plan_table(dev, HERMON_TABLE_QP_CMPT, qps, fixed_qps);
 	for (int id = HERMON_TABLE_QPC; id <= HERMON_TABLE_RDMARC; id++)
@@ -85,6 +87,27 @@ static void hermon_plan_others(struct hermon_dev *dev)
 	/* Firmware writes its own entries, so ours start on a new line. */
 	hermon_plan_table(dev, HERMON_TABLE_MTT, sizes[HERMON_SIZE_MTTS],
 			  ALIGN(caps->reserved_mtts, line / sizeof(__be64)));
+}
+
+static void hermon_plan_steering(struct hermon_dev *dev)
+{
+	struct hermon_caps *caps = &dev->caps;
+	u32 *sizes = dev->profile.sizes;
+
+	if (hermon_has_rules(dev) && !caps->rule_members) {
+		hermon_err(dev, "flow_table_size is ignored: this firmware keeps no rules\n");
+		sizes[HERMON_SIZE_RULES] = 0;
+	}
+
+	/* Firmware wants all of its table backed. Groups are rules like any other. */
+	if (hermon_has_rules(dev)) {
+		sizes[HERMON_SIZE_RULES] = min(sizes[HERMON_SIZE_RULES], caps->groups);
+		sizes[HERMON_SIZE_GROUPS] = sizes[HERMON_SIZE_RULES];
+		caps->group_members = caps->rule_members;
+		hermon_plan_table(dev, HERMON_TABLE_MCG, sizes[HERMON_SIZE_RULES],
+				  sizes[HERMON_SIZE_RULES]);
+		return;
+	}
 
 	/* Twice the groups, so that all fit even if they share one chain */
 	sizes[HERMON_SIZE_GROUPS] =
@@ -131,6 +154,7 @@ int hermon_profile_plan(struct hermon_dev *dev)
 	};
 	struct hermon_profile *profile = &dev->profile;
 
+	hermon_plan_steering(dev);
 	hermon_plan_queues(dev);
 	hermon_plan_others(dev);
 	hermon_plan_addresses(profile);

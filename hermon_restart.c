@@ -17,6 +17,7 @@
 #include "hermon_function.h"
 #include "hermon_mr.h"
 #include "hermon_qp.h"
+#include "hermon_rule.h"
 #include "hermon_srq.h"
 #include "hermon_uctx.h"
 
@@ -117,6 +118,7 @@ static const struct {
 	{ "configure the ports", hermon_ports_restart },
 	{ "restore the objects", hermon_restore_objects },
 	{ "restore multicast", hermon_mcg_restore },
+	{ "restore the rules", hermon_rules_restore },
 	{ "keep the card running", hermon_reopen },
 };
 

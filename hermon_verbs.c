@@ -55,7 +55,8 @@ static void hermon_show_features(const struct hermon_dev *dev,
 				 IB_DEVICE_MEM_WINDOW_TYPE_2B :
 				 IB_DEVICE_MEM_WINDOW_TYPE_2A;
 	if (hermon_has_ethernet(dev)) {
-		flags |= IB_DEVICE_RAW_IP_CSUM;
+		flags |= IB_DEVICE_RAW_IP_CSUM |
+			 (hermon_has_steering_table(dev) ? IB_DEVICE_MANAGED_FLOW_STEERING : 0);
 		attr->raw_packet_caps = IB_RAW_PACKET_CAP_IP_CSUM;
 	}
 	attr->device_cap_flags = flags;

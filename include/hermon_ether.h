@@ -5,7 +5,7 @@
 
 #include <linux/if_vlan.h>
 
-#include "hermon.h"
+#include "hermon_rule.h"
 #include "hw/ether.h"
 
 /* The interface's own address always has this slot of the MAC table. */
@@ -84,9 +84,11 @@ static inline bool hermon_port_has_roce(const struct hermon_port *port)
 	       (port->dev->caps.flags & HERMON_CAP_ROCE);
 }
 
+/* The driver's or firmware's */
 static inline bool hermon_has_steering_table(const struct hermon_dev *dev)
 {
-	return (dev->caps.flags & HERMON_CAP_STEERING) == HERMON_CAP_STEERING;
+	return hermon_has_rules(dev) ||
+	       (dev->caps.flags & HERMON_CAP_STEERING) == HERMON_CAP_STEERING;
 }
 
 int hermon_ether_start(struct hermon_port *port);
@@ -123,6 +125,6 @@ int hermon_steering_add(struct hermon_port *port, struct hermon_steering *steeri
 void hermon_steering_remove(struct hermon_port *port,
 			    const struct hermon_steering *steering);
 int hermon_steer_by_slot(struct hermon_port *port, u32 first_qpn, bool any_unicast);
-int hermon_steer_others(struct hermon_port *port, bool unicast, u32 qpn);
+int hermon_steer_others(struct hermon_port *port, bool unicast, u32 qpn, bool on);
 
 #endif

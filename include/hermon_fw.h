@@ -83,6 +83,8 @@ struct hermon_caps {
 	u32 system_eqs;
 	u32 groups;
 	u32 group_members;
+	u32 rule_members; /* 0 if firmware cannot keep the table */
+	u32 rule_reserved_qps;
 	u64 icm_bytes;
 	u16 entry_bytes[HERMON_TABLES];
 
@@ -113,7 +115,7 @@ struct hermon_caps {
 	char board_id[65];
 };
 
-/* The sizes that an administrator can choose. All are powers of two. */
+/* The sizes that an administrator can choose. All are powers of two; no rules is 0. */
 enum hermon_size_id {
 	HERMON_SIZE_QPS,
 	HERMON_SIZE_SRQS,
@@ -121,6 +123,7 @@ enum hermon_size_id {
 	HERMON_SIZE_MRS,
 	HERMON_SIZE_MTTS,
 	HERMON_SIZE_GROUPS,
+	HERMON_SIZE_RULES,
 	HERMON_SIZE_COMPLETION_EQ,
 	HERMON_SIZE_ASYNC_EQ,
 	HERMON_SIZES

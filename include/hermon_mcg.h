@@ -12,6 +12,7 @@ struct hermon_dev;
 struct hermon_mcg {
 	struct mutex lock; /* all of it, and the card's table */
 	DECLARE_HASHTABLE(by_gid, 8);
+	DECLARE_HASHTABLE(rules, 8); /* instead, if firmware keeps the table */
 	struct list_head *chains;
 	u32 groups;
 };

@@ -91,6 +91,7 @@ struct hermon_static_config {
 #define HERMON_CAP_BLUEFLAME		BIT(7)
 #define HERMON_CAP_RSS_TOEPLITZ		BIT(4)
 #define HERMON_CAP_RSS_XOR		BIT(5)
+#define HERMON_CAP_RULES		BIT(7)
 #define HERMON_CAP_HOST_MAC		BIT(2)
 #define HERMON_CAP_QUEUE_SOURCE_CHECK	BIT(19)
 #define HERMON_CAP_QUEUE_PREFILLED_CQS	BIT(23)
@@ -166,7 +167,10 @@ struct hermon_cap_answer {
 	u8 xrcds_log2;
 	u8 reserved_68[8];
 	__be32 queue_flags;
-	u8 reserved_74[12];
+	u8 reserved_74[2];
+	u8 rules;
+	u8 rule_members;
+	u8 reserved_78[8];
 	__be16 rdmarc_bytes;
 	__be16 qpc_bytes;
 	__be16 auxc_bytes;
@@ -181,7 +185,8 @@ struct hermon_cap_answer {
 	__be32 reserved_lkey;
 	__be32 report_flags;
 	__be64 icm_bytes;
-	u8 reserved_a8[8];
+	__be32 first_fast_qpn; /* firmware steers to these by a short cut */
+	__be32 fast_qpns;
 	__be32 mad_demux;
 	u8 reserved_b4[13];
 	u8 user_clock;
@@ -273,6 +278,7 @@ static_assert(sizeof(struct hermon_adapter_answer) == 0x100);
 #define HERMON_HCA_BIG_ENDIAN_HOST	BIT(1)
 #define HERMON_HCA_IPOIB_CHECKSUM	BIT(3)
 #define HERMON_HCA_COUNTERS		BIT(4)
+#define HERMON_HCA_RULES		BIT(6)
 #define HERMON_HCA_RSS_FRAGMENTS	BIT(13)
 
 /* hermon_hca_config.entry_sizes */
@@ -285,6 +291,16 @@ static_assert(sizeof(struct hermon_adapter_answer) == 0x100);
 
 /* In place of the EQ table's size: go by hermon_hca_config.system_eqs. */
 #define HERMON_HCA_USE_SYSTEM_EQS	0x1f
+
+/* What firmware's rules for one kind of link must be able to tell apart */
+#define HERMON_HCA_RULES_TCP_UDP	GENMASK(2, 1)
+#define HERMON_HCA_RULES_ADDRESSES	8
+
+struct hermon_rules_config {
+	u8 reserved;
+	u8 protocols;
+	__be16 addresses;
+};
 
 /*
  * INIT_HCA's input, and QUERY_HCA's output. A field called "table" is the
@@ -336,11 +352,20 @@ struct hermon_hca_config {
 	u8 uar_pages_log2;
 	u8 reserved_12c[20];
 	char driver_name[64];
+	u8 reserved_180[80];
+	__be64 rules_base;
+	u8 reserved_1d8[11];
+	u8 rule_entry_log2;
+	u8 reserved_1e4[7];
+	u8 rule_entries_log2;
+	u8 reserved_1ec[4];
+	struct hermon_rules_config ethernet_rules;
+	struct hermon_rules_config infiniband_rules;
 };
 
 static_assert(offsetof(struct hermon_hca_config, eqc_table) == 0x80);
 static_assert(offsetof(struct hermon_hca_config, mtt_base) == 0x100);
-static_assert(sizeof(struct hermon_hca_config) == 0x180);
+static_assert(sizeof(struct hermon_hca_config) == 0x1f8);
 
 /* hermon_port_config.changes */
 #define HERMON_PORT_SET_MTU		BIT(22)
