@@ -93,17 +93,6 @@ static bool hermon_kinds_sense(struct hermon_dev *dev, struct hermon_kinds *kind
 	return settled;
 }
 
-/* Makes port @i follow the other, if it has no wish of its own and can. */
-static bool hermon_kinds_follow(const struct hermon_caps *caps, struct hermon_kinds *kinds,
-				int i)
-{
-	if (kinds->wishes[i] || !(caps->port[i].kinds & kinds->kinds[!i]))
-		return false;
-
-	kinds->kinds[i] = kinds->kinds[!i];
-	return true;
-}
-
 /* For wishes that each port offers. Returns false if they do not go together. */
 static bool hermon_kinds_settle(const struct hermon_caps *caps, struct hermon_kinds *kinds)
 {
@@ -120,9 +109,7 @@ static bool hermon_kinds_settle(const struct hermon_caps *caps, struct hermon_ki
 			kind[i] = port->suggested_kind;
 	}
 
-	return (caps->flags & HERMON_CAP_MIXED_PORTS) ||
-	       (kind[0] | kind[1]) != HERMON_KIND_EITHER ||
-	       hermon_kinds_follow(caps, kinds, 1) || hermon_kinds_follow(caps, kinds, 0);
+	return (caps->flags & HERMON_CAP_MIXED_PORTS) || (kind[0] | kind[1]) != HERMON_KIND_EITHER;
 }
 
 static bool hermon_wish_is_offered(struct hermon_dev *dev, int i, u8 wish)
@@ -153,6 +140,25 @@ static int hermon_kinds_apply(struct hermon_function *function, struct hermon_ki
 	return same ? 0 : hermon_remake(function);
 }
 
+/* Where the ports must match, the second of two requests changes both. */
+static bool hermon_kinds_agree(struct hermon_function *function, struct hermon_kinds *kinds,
+			       int i)
+{
+	const struct hermon_caps *caps = &function->dev->caps;
+	u8 wish = kinds->wishes[i];
+
+	if (wish && function->refused[!i] == wish)
+		kinds->wishes[!i] = wish;
+	memset(function->refused, 0, sizeof(function->refused));
+	if (hermon_kinds_settle(caps, kinds))
+		return true;
+
+	function->refused[i] = wish;
+	hermon_err(function->dev, "both ports of this card must be of one kind: ask the same of port %d\n",
+		   !i + 1);
+	return false;
+}
+
 static int hermon_port_type_set(struct devlink_port *port, enum devlink_port_type type)
 {
 	struct hermon_function *function = hermon_port_function(port);
@@ -176,12 +182,9 @@ static int hermon_port_type_set(struct devlink_port *port, enum devlink_port_typ
 
 	if (!hermon_kinds_sense(dev, &kinds))
 		hermon_sense_later(function);
-	if (hermon_kinds_settle(&dev->caps, &kinds))
-		return hermon_kinds_apply(function, &kinds);
-
-	hermon_err(dev, "both ports of this card must be of one kind, and port %d cannot follow\n",
-		   !i + 1);
-	return -EOPNOTSUPP;
+	if (!hermon_kinds_agree(function, &kinds, i))
+		return -EOPNOTSUPP;
+	return hermon_kinds_apply(function, &kinds);
 }
 
 static const struct devlink_port_ops hermon_port_ops = {
@@ -233,10 +236,9 @@ int hermon_kinds_choose(struct hermon_dev *dev)
 
 	function->unsensed = !hermon_kinds_sense(dev, kinds);
 	if (!hermon_kinds_settle(&dev->caps, kinds)) {
-		hermon_err(dev, "both ports of this card must be of one kind\n");
+		hermon_err(dev, "both ports of this card must be of one kind: port 1 decides\n");
 		kinds->wishes[1] = HERMON_KIND_NONE;
-		if (!hermon_kinds_settle(&dev->caps, kinds))
-			kinds->kinds[1] = HERMON_KIND_NONE;
+		kinds->kinds[1] = kinds->kinds[0] & dev->caps.port[1].kinds;
 	}
 
 	for (int i = 0; i < dev->caps.ports; i++)
@@ -250,7 +252,7 @@ int hermon_kinds_publish(struct hermon_dev *dev)
 	struct hermon_function *function = dev->function;
 
 	for (int i = 0; i < dev->caps.ports; i++)
-		if (dev->ports[i].kind != HERMON_KIND_ETHERNET)
+		if (hermon_port_is_ib(&dev->ports[i]))
 			devlink_port_type_ib_set(&function->ports[i], &dev->ibdev);
 
 	WRITE_ONCE(dev->events.sensing, &function->sensing);
@@ -262,7 +264,7 @@ int hermon_kinds_publish(struct hermon_dev *dev)
 void hermon_kinds_withdraw(struct hermon_dev *dev)
 {
 	for (int i = 0; i < dev->caps.ports; i++)
-		if (dev->ports[i].kind != HERMON_KIND_ETHERNET)
+		if (hermon_port_is_ib(&dev->ports[i]))
 			devlink_port_type_clear(&dev->function->ports[i]);
 }
 

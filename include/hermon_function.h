@@ -31,6 +31,7 @@ struct hermon_kinds {
  * @sizes: the parameters that @dev was made with
  * @name: for the next RDMA device: a pattern, or the last one's name
  * @kinds: what the ports should be, and are
+ * @refused: a wish that waits for the other port's, where the two must match
  * @ports: devlink's
  * @port_count: how many of those are registered
  * @sensing: asks the card what the cables carry
@@ -48,6 +49,7 @@ struct hermon_function {
 	u32 sizes[HERMON_SIZES];
 	char name[IB_DEVICE_NAME_MAX];
 	struct hermon_kinds kinds;
+	u8 refused[HERMON_MAX_PORTS];
 	struct devlink_port ports[HERMON_MAX_PORTS];
 	u8 port_count;
 	struct delayed_work sensing;
