@@ -6,6 +6,9 @@
  * them by slot, so a slot keeps its value while anything holds it. MACs and
  * VLANs are shared and counted. A GID's slot is its index in the RDMA core's
  * table, because providers put that index straight into their vectors.
+ *
+ * The core changes GIDs under the RTNL. So nothing here waits for a halted card,
+ * whose restart will tell it the tables anyway.
  */
 
 #include <linux/etherdevice.h>
@@ -35,7 +38,7 @@ static int hermon_address_set(struct hermon_port *port,
 	int err;
 
 	lockdep_assert_held(&port->lock);
-	guard(hermon_gate)(port->dev);
+	guard(hermon_gate_now)(&port->dev->health);
 	memcpy(old, place, table->entry_bytes);
 	memcpy(place, entry, table->entry_bytes);
 
@@ -50,7 +53,7 @@ static void hermon_address_clear(struct hermon_port *port,
 				 struct hermon_address_table *table, u32 slot)
 {
 	lockdep_assert_held(&port->lock);
-	guard(hermon_gate)(port->dev);
+	guard(hermon_gate_now)(&port->dev->health);
 	memset(hermon_address_at(table, slot), 0, table->entry_bytes);
 	hermon_addresses_tell(port, table);
 }
@@ -99,8 +102,9 @@ static void hermon_mac_announce(struct hermon_port *port, const u8 *mac)
 		.changes = cpu_to_be32(HERMON_GENERAL_HOST_MAC),
 	};
 
-	if (!port->dev->caps.host_mac ||
-	    ether_addr_equal_unaligned(mac, hermon_port_caps(port)->mac))
+	if (!ether_addr_equal_unaligned(mac, hermon_port_caps(port)->mac))
+		port->ether->mac_changed = true;
+	if (!port->dev->caps.host_mac || !port->ether->mac_changed)
 		return;
 
 	memcpy(host.host_mac, mac, ETH_ALEN);
@@ -118,7 +122,7 @@ int hermon_mac_set_own(struct hermon_port *port, const u8 *mac)
 	if (err)
 		return err;
 
-	guard(hermon_gate)(port->dev);
+	guard(hermon_gate_now)(&port->dev->health);
 	hermon_mac_announce(port, mac);
 	return 0;
 }

@@ -274,6 +274,7 @@ static void hermon_decode_port(struct hermon_port_caps *port,
 	port->kinds = a->kinds & HERMON_KIND_EITHER;
 	port->suggested_kind = a->kinds & HERMON_PORT_SUGGESTS_ETHERNET ?
 				       HERMON_KIND_ETHERNET : HERMON_KIND_INFINIBAND;
+	port->suggests_sensing = a->kinds & HERMON_PORT_SUGGESTS_SENSING;
 	port->gids = hermon_count(hermon_high(a->gids_pkeys_log2), HERMON_MAX_GIDS);
 	port->pkeys = hermon_count(hermon_low(a->gids_pkeys_log2), HERMON_MAX_PKEYS);
 	if (!(port->kinds & HERMON_KIND_ETHERNET))

@@ -13,9 +13,10 @@
 #include "hermon_function.h"
 
 static const char *const hermon_wish_names[] = {
-	[HERMON_KIND_NONE] = "auto",
+	[HERMON_KIND_NONE] = "default",
 	[HERMON_KIND_INFINIBAND] = "ib",
 	[HERMON_KIND_ETHERNET] = "eth",
+	[HERMON_KIND_EITHER] = "auto",
 };
 
 static u8 hermon_first_wishes[HERMON_MAX_PORTS];
@@ -57,40 +58,50 @@ static const struct kernel_param_ops hermon_wishes_ops = {
 };
 
 module_param_cb(port_type, &hermon_wishes_ops, NULL, 0644);
-MODULE_PARM_DESC(port_type, "ib, eth or auto (default), or one for each port, as in ib,eth");
+MODULE_PARM_DESC(port_type, "ib, eth, auto or default, or one for each port, as in ib,eth");
 
-static bool hermon_port_senses(const struct hermon_dev *dev,
-			       const struct hermon_kinds *kinds, int i)
+static bool hermon_is_one_kind(u64 kind)
 {
-	/* Older cards can all sense, but have no bit that says so. */
-	bool able = (dev->caps.flags & HERMON_CAP_SENSE) ||
-		    (dev->pdev->device != PCI_DEVICE_ID_MELLANOX_CONNECTX3 &&
-		     dev->pdev->device != PCI_DEVICE_ID_MELLANOX_CONNECTX3_PRO);
-
-	return able && !kinds->wishes[i] && (dev->caps.flags & HERMON_CAP_MIXED_PORTS) &&
-	       dev->caps.port[i].kinds == HERMON_KIND_EITHER;
+	return kind == HERMON_KIND_INFINIBAND || kind == HERMON_KIND_ETHERNET;
 }
 
-/* Returns false if a port that is down could not tell what its cable carries. */
+/* Cards before ConnectX-3 can all sense, and keep no setting that would forbid it. */
+static bool hermon_port_senses(const struct hermon_dev *dev, u8 wish, int i)
+{
+	bool old = dev->pdev->device != PCI_DEVICE_ID_MELLANOX_CONNECTX3 &&
+		   dev->pdev->device != PCI_DEVICE_ID_MELLANOX_CONNECTX3_PRO;
+	const struct hermon_port_caps *port = &dev->caps.port[i];
+
+	if (port->kinds != HERMON_KIND_EITHER || !(dev->caps.flags & HERMON_CAP_MIXED_PORTS) ||
+	    !(old || (dev->caps.flags & HERMON_CAP_SENSE)))
+		return false;
+	return wish == HERMON_KIND_EITHER || (!wish && (old || port->suggests_sensing));
+}
+
+/*
+ * Returns whether to ask again. An Ethernet port that nobody opens has no link,
+ * and so no event to say that its cable has changed.
+ */
 static bool hermon_kinds_sense(struct hermon_dev *dev, struct hermon_kinds *kinds)
 {
-	bool settled = true;
+	bool again = false;
 
-	/* A restart needs our lock, so this must not wait for one at the gate. */
-	guard(rwsem_read)(&dev->health.gate);
+	guard(hermon_gate_now)(&dev->health);
 	for (int i = 0; i < dev->caps.ports; i++) {
 		struct hermon_cmd sense = { .opcode = HERMON_OP_SENSE_PORT, .in_modifier = i + 1 };
 
-		if (!hermon_port_senses(dev, kinds, i) || READ_ONCE(dev->ports[i].active))
+		if (!hermon_port_senses(dev, kinds->wishes[i], i) || READ_ONCE(dev->ports[i].active))
 			continue;
 
-		if (!hermon_cmd_run(dev, &sense) && (sense.result == HERMON_KIND_INFINIBAND ||
-						     sense.result == HERMON_KIND_ETHERNET))
+		if (hermon_cmd_run(dev, &sense)) {
+			again |= hermon_is_halted(dev);
+			continue;
+		}
+		if (hermon_is_one_kind(sense.result))
 			kinds->kinds[i] = sense.result;
-		else
-			settled = false;
+		again |= sense.result != HERMON_KIND_INFINIBAND;
 	}
-	return settled;
+	return again;
 }
 
 /* For wishes that each port offers. Returns false if they do not go together. */
@@ -101,7 +112,7 @@ static bool hermon_kinds_settle(const struct hermon_caps *caps, struct hermon_ki
 	for (int i = 0; i < caps->ports; i++) {
 		const struct hermon_port_caps *port = &caps->port[i];
 
-		if (kinds->wishes[i])
+		if (hermon_is_one_kind(kinds->wishes[i]))
 			kind[i] = kinds->wishes[i];
 		else if (port->kinds != HERMON_KIND_EITHER)
 			kind[i] = port->kinds;
@@ -132,12 +143,24 @@ static void hermon_sense_later(struct hermon_function *function)
 	queue_delayed_work(system_freezable_wq, &function->sensing, HERMON_SENSE_JIFFIES);
 }
 
+/* If the card does not start with the new kinds, it goes back to the old for good. */
 static int hermon_kinds_apply(struct hermon_function *function, struct hermon_kinds *kinds)
 {
-	bool same = !memcmp(kinds->kinds, function->kinds.kinds, sizeof(kinds->kinds));
+	struct hermon_kinds old = function->kinds;
+	int err;
 
 	function->kinds = *kinds;
-	return same ? 0 : hermon_remake(function);
+	if (!memcmp(kinds->kinds, old.kinds, sizeof(old.kinds)))
+		return 0;
+
+	err = hermon_remake(function);
+	if (!err)
+		return 0;
+
+	memcpy(old.wishes, old.kinds, sizeof(old.wishes));
+	function->kinds = old;
+	hermon_remake(function);
+	return err;
 }
 
 /* Where the ports must match, the second of two requests changes both. */
@@ -147,7 +170,7 @@ static bool hermon_kinds_agree(struct hermon_function *function, struct hermon_k
 	const struct hermon_caps *caps = &function->dev->caps;
 	u8 wish = kinds->wishes[i];
 
-	if (wish && function->refused[!i] == wish)
+	if (hermon_is_one_kind(wish) && function->refused[!i] == wish)
 		kinds->wishes[!i] = wish;
 	memset(function->refused, 0, sizeof(function->refused));
 	if (hermon_kinds_settle(caps, kinds))
@@ -171,7 +194,7 @@ static int hermon_port_type_set(struct devlink_port *port, enum devlink_port_typ
 	else if (type == DEVLINK_PORT_TYPE_ETH)
 		kinds.wishes[i] = HERMON_KIND_ETHERNET;
 	else if (type == DEVLINK_PORT_TYPE_AUTO)
-		kinds.wishes[i] = HERMON_KIND_NONE;
+		kinds.wishes[i] = HERMON_KIND_EITHER;
 	else
 		return -EINVAL;
 
@@ -180,7 +203,7 @@ static int hermon_port_type_set(struct devlink_port *port, enum devlink_port_typ
 	if (!hermon_wish_is_offered(dev, i, kinds.wishes[i]))
 		return -EOPNOTSUPP;
 
-	if (!hermon_kinds_sense(dev, &kinds))
+	if (hermon_kinds_sense(dev, &kinds))
 		hermon_sense_later(function);
 	if (!hermon_kinds_agree(function, &kinds, i))
 		return -EOPNOTSUPP;
@@ -202,7 +225,7 @@ static void hermon_sense(struct work_struct *work)
 		return;
 
 	kinds = function->kinds;
-	if (READ_ONCE(function->pauses) || !hermon_kinds_sense(function->dev, &kinds))
+	if (READ_ONCE(function->pauses) || hermon_kinds_sense(function->dev, &kinds))
 		hermon_sense_later(function);
 	hermon_kinds_apply(function, &kinds);
 }
@@ -234,7 +257,7 @@ int hermon_kinds_choose(struct hermon_dev *dev)
 		if (!hermon_wish_is_offered(dev, i, kinds->wishes[i]))
 			kinds->wishes[i] = HERMON_KIND_NONE;
 
-	function->unsensed = !hermon_kinds_sense(dev, kinds);
+	function->unsensed = hermon_kinds_sense(dev, kinds);
 	if (!hermon_kinds_settle(&dev->caps, kinds)) {
 		hermon_err(dev, "both ports of this card must be of one kind: port 1 decides\n");
 		kinds->wishes[1] = HERMON_KIND_NONE;

@@ -6,6 +6,7 @@
  */
 
 #include <linux/etherdevice.h>
+#include <linux/rtnetlink.h>
 
 #include "hermon_function.h"
 #include "hermon_net.h"
@@ -33,25 +34,16 @@ static void hermon_ndo_set_rx_mode(struct net_device *netdev)
 	hermon_net_poke(net);
 }
 
-/* What fails here is left for the chores to try again. */
-static int hermon_net_set_vlan(struct net_device *netdev, u16 vlan, bool wanted)
-{
-	struct hermon_net *net = netdev_priv(netdev);
-
-	guard(mutex)(&net->lock);
-	assign_bit(vlan, net->filters.vlans, wanted);
-	hermon_filters_apply(net);
-	return 0;
-}
-
 static int hermon_ndo_add_vlan(struct net_device *netdev, __be16 protocol, u16 vlan)
 {
-	return hermon_net_set_vlan(netdev, vlan, true);
+	hermon_filters_set_vlan(netdev_priv(netdev), protocol, vlan, true);
+	return 0;
 }
 
 static int hermon_ndo_remove_vlan(struct net_device *netdev, __be16 protocol, u16 vlan)
 {
-	return hermon_net_set_vlan(netdev, vlan, false);
+	hermon_filters_set_vlan(netdev_priv(netdev), protocol, vlan, false);
+	return 0;
 }
 
 static int hermon_ndo_set_mac(struct net_device *netdev, void *data)
@@ -133,7 +125,7 @@ static void hermon_net_describe(struct hermon_net *net)
 	netdev->hw_features = features | NETIF_F_RXCSUM | NETIF_F_RXHASH |
 			      NETIF_F_HW_VLAN_CTAG_TX | NETIF_F_HW_VLAN_CTAG_RX;
 	netdev->features = netdev->hw_features | NETIF_F_HIGHDMA |
-			   NETIF_F_HW_VLAN_CTAG_FILTER;
+			   NETIF_F_HW_VLAN_CTAG_FILTER | NETIF_F_HW_VLAN_STAG_FILTER;
 	netif_set_tso_max_size(netdev, min_t(u64, BIT_ULL(net->dev->caps.lso_log2),
 					     TSO_LEGACY_MAX_SIZE));
 
@@ -173,13 +165,6 @@ static void hermon_net_set_defaults(struct hermon_net *net)
 	net->adaptive = true;
 	net->rx_moderation = (struct hermon_moderation){ .frames = 32, .us = 16 };
 	net->tx_moderation = (struct hermon_moderation){ .frames = 16, .us = 16 };
-
-	/* Each CPU sends on the queue whose interrupt it serves. */
-	for (u32 i = 0; i < netdev->num_tx_queues; i++) {
-		u32 cpu = cpumask_local_spread(i, dev_to_node(net->dev->dma_dev));
-
-		netif_set_xps_queue(netdev, cpumask_of(cpu), i);
-	}
 }
 
 static int hermon_net_alloc_queues(struct hermon_net *net)
@@ -191,8 +176,11 @@ static int hermon_net_alloc_queues(struct hermon_net *net)
 	if (!net->tx || !net->rx)
 		return -ENOMEM;
 
-	for (u32 i = 0; i < netdev->num_tx_queues; i++)
+	for (u32 i = 0; i < netdev->num_tx_queues; i++) {
+		net->tx[i].queue.net = net;
+		net->tx[i].epoch = HERMON_TX_CLOSED;
 		u64_stats_init(&net->tx[i].stats.sync);
+	}
 	for (u32 i = 0; i < netdev->num_rx_queues; i++)
 		u64_stats_init(&net->rx[i].stats.sync);
 	return 0;
@@ -262,8 +250,30 @@ static int hermon_net_create(struct hermon_port *port)
 	if (err) {
 		hermon_net_withdraw(port);
 		hermon_net_free(net);
+		return err;
 	}
-	return err;
+
+	rtnl_lock();
+	hermon_net_spread_senders(net, 0);
+	rtnl_unlock();
+	return 0;
+}
+
+/* The stack leaves an absent interface alone. */
+void hermon_nets_set_present(struct hermon_dev *dev, bool present)
+{
+	for (int i = 0; i < dev->caps.ports; i++) {
+		struct hermon_net *net = hermon_port_net(&dev->ports[i]);
+
+		if (!net)
+			continue;
+		if (present) {
+			netif_device_attach(net->netdev);
+			hermon_net_notify(net->port);
+		} else {
+			netif_device_detach(net->netdev);
+		}
+	}
 }
 
 void hermon_nets_stop(struct hermon_dev *dev)

@@ -139,16 +139,16 @@ static int hermon_filters_tell_multicast(struct hermon_net *net, bool all)
 	return err ?: hermon_filters_command(net, HERMON_MCAST_FILTER_ON, 0);
 }
 
-/* A bridge expects a promiscuous port to pass every VLAN. */
-static int hermon_filters_tell_vlans(struct hermon_net *net, bool all)
+static int hermon_filters_tell_vlans(struct hermon_net *net)
 {
+	const struct hermon_filters *filters = &net->filters;
 	const u32 last = VLAN_N_VID / 32 - 1;
 	struct hermon_vlan_filter filter;
 	u32 vlan;
 
-	memset(&filter, all ? 0xff : 0, sizeof(filter));
+	memset(&filter, filters->all_vlans ? 0xff : 0, sizeof(filter));
 	filter.words[last] |= cpu_to_be32(BIT(0)); /* a tag for its priority alone */
-	for_each_set_bit(vlan, net->filters.vlans, VLAN_N_VID)
+	for_each_or_bit(vlan, filters->vlans[0], filters->vlans[1], VLAN_N_VID)
 		filter.words[last - vlan / 32] |= cpu_to_be32(BIT(vlan % 32));
 
 	guard(hermon_gate)(net->dev);
@@ -156,29 +156,35 @@ static int hermon_filters_tell_vlans(struct hermon_net *net, bool all)
 			  .in = HERMON_BOX(filter));
 }
 
-/* After a failure the filters stay stale, for the chores to try again. */
-int hermon_filters_apply(struct hermon_net *net)
+/* After a failure of this or the next, the chores try again. */
+void hermon_filters_set_vlan(struct hermon_net *net, __be16 protocol, u16 vlan, bool wanted)
 {
-	bool all[2], promiscuous;
-	int err;
+	guard(mutex)(&net->lock);
+	assign_bit(vlan, net->filters.vlans[protocol == htons(ETH_P_8021AD)], wanted);
+	if (net->up && !net->filters.all_vlans && hermon_filters_tell_vlans(net))
+		WRITE_ONCE(net->filters.stale, true);
+}
+
+void hermon_filters_apply(struct hermon_net *net)
+{
+	bool all[2];
 
 	lockdep_assert_held(&net->lock);
 	if (!net->up)
-		return 0;
+		return;
 
+	/* A bridge expects a promiscuous port to pass every VLAN. */
 	hermon_filters_read_wishes(net, all);
-	promiscuous = all[HERMON_UNICAST];
+	net->filters.all_vlans = all[HERMON_UNICAST];
 	if (hermon_has_steering_table(net->dev)) {
 		hermon_filters_unsteer(net);
 		hermon_filters_steer(net, all);
 	}
 
-	err = hermon_filters_pass_others(net, all) ?:
-	      hermon_filters_tell_multicast(net, all[HERMON_MULTICAST]) ?:
-	      hermon_filters_tell_vlans(net, promiscuous);
-	if (err)
+	if (hermon_filters_pass_others(net, all) ||
+	    hermon_filters_tell_multicast(net, all[HERMON_MULTICAST]) ||
+	    hermon_filters_tell_vlans(net))
 		WRITE_ONCE(net->filters.stale, true);
-	return err;
 }
 
 /* Afterwards no entry of the steering table names the interface's QP. */

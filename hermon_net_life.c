@@ -169,6 +169,15 @@ static void hermon_net_start_or_retry(struct hermon_net *net)
 	queue_delayed_work(system_unbound_wq, &net->rebuild, HERMON_REBUILD_JIFFIES);
 }
 
+/* Each CPU sends on the queue whose interrupt it serves. */
+void hermon_net_spread_senders(struct hermon_net *net, u32 first_queue)
+{
+	int node = dev_to_node(net->dev->dma_dev);
+
+	for (u32 i = first_queue; i < net->shape.tx_queues; i++)
+		netif_set_xps_queue(net->netdev, cpumask_of(cpumask_local_spread(i, node)), i);
+}
+
 /* After a failure the interface goes on as it was. */
 int hermon_net_reshape(struct hermon_net *net, const struct hermon_net_shape *shape)
 {
@@ -181,8 +190,10 @@ int hermon_net_reshape(struct hermon_net *net, const struct hermon_net_shape *sh
 	err = netif_set_real_num_queues(net->netdev, shape->tx_queues, shape->rx_queues);
 	if (!err && running)
 		err = hermon_net_start(net);
-	if (!err)
+	if (!err) {
+		hermon_net_spread_senders(net, old.tx_queues);
 		return 0;
+	}
 
 	net->shape = old;
 	if (netif_set_real_num_queues(net->netdev, old.tx_queues, old.rx_queues)) {
@@ -197,7 +208,7 @@ int hermon_net_reshape(struct hermon_net *net, const struct hermon_net_shape *sh
 static bool hermon_net_needs_rebuild(struct hermon_net *net)
 {
 	/* The RTNL must not be held while waiting for a restart, or for a resume. */
-	if (!netif_running(net->netdev) ||
+	if (!netif_running(net->netdev) || !netif_device_present(net->netdev) ||
 	    (hermon_is_halted(net->dev) && !hermon_is_off(net->dev)))
 		return false;
 

@@ -27,7 +27,7 @@ struct hermon_qp_context hermon_net_qp_context(const struct hermon_net *net,
 		.recv_cqn = cpu_to_be32(cq->object.number),
 		.path.schedule = hermon_schedule(HERMON_SCHEDULE_DATA, net->port->number, 0),
 		.path.route.ack_timeout = HERMON_PATH_ETHERNET,
-		.path.route.counter = hermon_port_counter(net->port),
+		.path.route.counter = hermon_port_counter(net->port, true),
 		.receive_options = cpu_to_be32(net->shape.strips_vlans ? 0 : HERMON_QPC_KEEP_VLAN),
 	};
 }

@@ -168,8 +168,10 @@ int hermon_net_queues_open(struct hermon_net *net)
 
 	for (u32 i = 0; i < net->shape.rx_queues; i++)
 		hermon_net_enable(&net->rx[i].queue, i, NETDEV_QUEUE_TYPE_RX);
-	for (u32 i = 0; i < net->shape.tx_queues; i++)
+	for (u32 i = 0; i < net->shape.tx_queues; i++) {
 		hermon_net_enable(&net->tx[i].queue, i, NETDEV_QUEUE_TYPE_TX);
+		WRITE_ONCE(net->tx[i].epoch, net->epoch);
+	}
 	return 0;
 }
 
@@ -177,10 +179,15 @@ void hermon_net_queues_close(struct hermon_net *net)
 {
 	for (u32 i = 0; i < net->shape.rx_queues; i++)
 		hermon_net_disable(&net->rx[i].queue, i, NETDEV_QUEUE_TYPE_RX);
-	for (u32 i = 0; i < net->shape.tx_queues; i++)
+	for (u32 i = 0; i < net->shape.tx_queues; i++) {
 		hermon_net_disable(&net->tx[i].queue, i, NETDEV_QUEUE_TYPE_TX);
+		WRITE_ONCE(net->tx[i].epoch, HERMON_TX_CLOSED);
+	}
 
 	/* Only now, or a completion could wake a queue again. */
 	netif_tx_disable(net->netdev);
+
+	/* A poll arms its CQ after NAPI has counted it as over. */
+	synchronize_net();
 	hermon_net_close_some(net, net->shape.tx_queues);
 }

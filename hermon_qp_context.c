@@ -249,7 +249,7 @@ static void hermon_put_port(const struct hermon_dev *dev,
 	if (qp->datagram)
 		qpc->path.schedule = hermon_schedule(queue, port_num, 0);
 
-	qpc->path.route.counter = hermon_port_counter(&dev->ports[port_num - 1]);
+	qpc->path.route.counter = hermon_port_counter(&dev->ports[port_num - 1], false);
 	if (dev->caps.flags & HERMON_CAP_COUNTERS)
 		qpc->optional |= cpu_to_be32(HERMON_QPC_SET_COUNTER);
 }

@@ -7,10 +7,11 @@
  * pause the function: the card is halted, and restarted when the last pause ends.
  */
 
+#include <linux/rtnetlink.h>
 #include <linux/sched/mm.h>
 
-#include "hermon.h"
 #include "hermon_function.h"
+#include "hermon_net.h"
 
 #define HERMON_BUS_ERROR_JIFFIES (30 * HZ)
 
@@ -217,8 +218,22 @@ const struct pci_error_handlers hermon_error_handlers = {
 	.reset_done = hermon_reset_done,
 };
 
+static void hermon_set_present(struct pci_dev *pdev, bool present)
+{
+	struct hermon_function *function = hermon_function_of(pdev);
+
+	guard(hermon_function)(function);
+	if (function->dev)
+		hermon_nets_set_present(function->dev, present);
+}
+
 static int hermon_suspend(struct device *device)
 {
+	/* Other drivers need the RTNL to suspend, so no holder may wait for this card. */
+	hermon_set_present(to_pci_dev(device), false);
+	rtnl_lock();
+	rtnl_unlock();
+
 	hermon_pause(to_pci_dev(device), HERMON_PAUSE_SLEEP, "system sleep");
 	return 0;
 }
@@ -226,6 +241,7 @@ static int hermon_suspend(struct device *device)
 static int hermon_resume(struct device *device)
 {
 	hermon_end_pause(to_pci_dev(device), HERMON_PAUSE_SLEEP);
+	hermon_set_present(to_pci_dev(device), true);
 	return 0;
 }
 

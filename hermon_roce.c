@@ -69,6 +69,17 @@ int hermon_roce_bind(struct hermon_dev *dev, bool bind)
 	return err;
 }
 
+/* A link may have come up after the core first asked, but before it took events. */
+void hermon_roce_report_links(struct hermon_dev *dev)
+{
+	for (int i = 0; i < dev->caps.ports; i++) {
+		const struct hermon_net *net = hermon_port_net(&dev->ports[i]);
+
+		if (net && netif_carrier_ok(net->netdev))
+			hermon_event_report(dev, IB_EVENT_PORT_ACTIVE, i + 1);
+	}
+}
+
 static int hermon_roce_read_traffic(struct hermon_port *port, struct hermon_traffic *traffic)
 {
 	struct hermon_dev *dev = port->dev;
@@ -78,8 +89,8 @@ static int hermon_roce_read_traffic(struct hermon_port *port, struct hermon_traf
 		return -EOPNOTSUPP;
 
 	guard(hermon_gate)(dev);
-	err = hermon_run(dev, HERMON_OP_QUERY_IF_STAT, .in_modifier = hermon_port_counter(port),
-			 .out = HERMON_BOX(*traffic));
+	err = hermon_run(dev, HERMON_OP_QUERY_IF_STAT, .out = HERMON_BOX(*traffic),
+			 .in_modifier = hermon_port_counter(port, false));
 	return err ?: be32_get_bits(traffic->format, HERMON_TRAFFIC_FORMAT) ? -EIO : 0;
 }
 

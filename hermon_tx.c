@@ -164,13 +164,16 @@ static u32 hermon_tx_header_units(u32 header_bytes)
 	return 1 + hermon_tx_units(sizeof(struct hermon_lso_seg) + header_bytes);
 }
 
-/* Its header overwrites stamps in any order, so the card must read it again. */
+/*
+ * Its header overwrites stamps in any order, so the card must read it again.
+ * Pages and rings of every size end at a multiple of 4 KiB.
+ */
 static u32 hermon_tx_put_large(struct hermon_tx *tx, struct hermon_tx_slot *slot,
 			       struct hermon_lso_seg *seg)
 {
 	const struct skb_shared_info *shared = skb_shinfo(slot->skb);
 	u32 bytes = skb_tcp_all_headers(slot->skb);
-	u32 in_page = min_t(u32, bytes, PAGE_SIZE - offset_in_page(seg->header));
+	u32 in_page = min_t(u32, bytes, SZ_4K - (uintptr_t)seg->header % SZ_4K);
 	u32 units;
 
 	slot->header_bytes = bytes;
@@ -235,7 +238,7 @@ static __always_inline void hermon_tx_ring(const struct hermon_tx *tx)
 static noinline netdev_tx_t hermon_tx_drop(struct hermon_tx *tx, struct sk_buff *skb)
 {
 	/* Frames before this one may have left the doorbell to it. */
-	if (!hermon_is_lost(tx->queue.net->dev, tx->queue.qp.epoch))
+	if (!hermon_is_lost(tx->queue.net->dev, READ_ONCE(tx->epoch)))
 		hermon_tx_ring(tx);
 
 	hermon_queue_stats_inc(&tx->stats, &tx->stats.dropped);
@@ -247,14 +250,16 @@ netdev_tx_t hermon_tx_send(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct hermon_net *net = netdev_priv(netdev);
 	struct hermon_tx *tx = &net->tx[skb_get_queue_mapping(skb)];
-	struct hermon_tx_slot *slot = &tx->slots[tx->head & (tx->chunks - 1)];
-	struct hermon_control_seg *control = hermon_tx_at(tx, tx->head, 0);
 	u32 opcode = HERMON_SEND_PLAIN, packets = 1, units;
+	struct hermon_control_seg *control;
+	struct hermon_tx_slot *slot;
 	bool ring;
 
-	if (hermon_is_lost(net->dev, tx->queue.qp.epoch))
+	if (hermon_is_lost(net->dev, READ_ONCE(tx->epoch)))
 		return hermon_tx_drop(tx, skb);
 
+	control = hermon_tx_at(tx, tx->head, 0);
+	slot = &tx->slots[tx->head & (tx->chunks - 1)];
 	*slot = (struct hermon_tx_slot){ .skb = skb, .wire_bytes = skb->len };
 	if (skb_is_gso(skb)) {
 		opcode = HERMON_SEND_LSO | HERMON_WQE_REREAD;

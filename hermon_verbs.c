@@ -180,6 +180,7 @@ static void hermon_get_fw_version(struct ib_device *ibdev, char *text)
 static int hermon_enable_driver(struct ib_device *ibdev)
 {
 	hermon_events_set_reporting(to_hermon(ibdev), true);
+	hermon_roce_report_links(to_hermon(ibdev));
 	return 0;
 }
 

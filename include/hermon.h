@@ -128,11 +128,12 @@ static inline const struct hermon_port_caps *hermon_port_caps(const struct hermo
 	return &port->dev->caps.port[port->number - 1];
 }
 
-/* The counter that all of a port's QPs add their traffic to */
-static inline u8 hermon_port_counter(const struct hermon_port *port)
+/* The counter that a port's QPs add their traffic to. An interface's have their own. */
+static inline u8 hermon_port_counter(const struct hermon_port *port, bool interface)
 {
-	return port->dev->caps.flags & HERMON_CAP_COUNTERS ? port->number - 1 :
-							     HERMON_PATH_NO_COUNTER;
+	if (!(port->dev->caps.flags & HERMON_CAP_COUNTERS))
+		return HERMON_PATH_NO_COUNTER;
+	return port->number - 1 + (interface || hermon_port_is_ib(port) ? 0 : HERMON_MAX_PORTS);
 }
 
 /* The RDMA device has no name until late, so messages name the PCI one. */

@@ -52,6 +52,7 @@ struct hermon_ether {
 
 	/* Under the port's lock too */
 	struct hermon_address_table macs, vlans, gids;
+	bool mac_changed;
 };
 
 /* The slots that a connection's frames take their source and their tag from */

@@ -17,7 +17,7 @@ enum hermon_pause {
 	HERMON_PAUSE_REMOVAL,
 };
 
-/* Each an enum hermon_port_kind, by port. No wish means sensing. */
+/* Each an enum hermon_port_kind, by port. A wish for either means sensing. */
 struct hermon_kinds {
 	u8 wishes[HERMON_MAX_PORTS];
 	u8 kinds[HERMON_MAX_PORTS];
@@ -35,7 +35,7 @@ struct hermon_kinds {
  * @ports: devlink's
  * @port_count: how many of those are registered
  * @sensing: asks the card what the cables carry
- * @unsensed: it could not tell at bring-up
+ * @unsensed: bring-up has left that work to do
  * @reporter: devlink's record of its failures
  * @recovery: reports one, and has the card restarted
  * @pauses: a bit for each enum hermon_pause that holds; set without the lock

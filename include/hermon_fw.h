@@ -62,6 +62,7 @@ struct hermon_port_caps {
 	u8 mac[ETH_ALEN];
 	u8 kinds;
 	u8 suggested_kind;
+	bool suggests_sensing;
 };
 
 /* Firmware's answers, decoded and checked */

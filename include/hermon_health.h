@@ -67,6 +67,9 @@ void hermon_gate_leave(struct hermon_dev *dev);
 DEFINE_GUARD(hermon_gate, struct hermon_dev *, hermon_gate_enter(_T),
 	     hermon_gate_leave(_T))
 
+/* Waits for no restart, for a caller that may hold what one needs. */
+DEFINE_GUARD(hermon_gate_now, struct hermon_health *, down_read(&_T->gate), up_read(&_T->gate))
+
 int hermon_restarts_allow(struct hermon_dev *dev);
 void hermon_restarts_forbid(struct hermon_dev *dev);
 int hermon_restart(struct hermon_dev *dev);

@@ -20,6 +20,7 @@
 #define HERMON_NET_ADDRESSES	256
 
 #define HERMON_PORT_COUNTERS	20
+#define HERMON_TX_CLOSED	U32_MAX
 
 /* A QP that carries whole frames. No event finds it, and a reset loses it. */
 struct hermon_net_qp {
@@ -58,6 +59,7 @@ struct hermon_tx {
 	struct hermon_net_queue queue;
 	struct netdev_queue *txq;
 	struct hermon_tx_slot *slots;
+	u32 epoch; /* in which it takes frames, or HERMON_TX_CLOSED */
 	u32 chunks;
 	u32 tail;
 
@@ -104,7 +106,8 @@ struct hermon_moderation {
 
 /**
  * struct hermon_filters - which frames the interface gets
- * @vlans: those that the stack has asked for
+ * @vlans: those that the stack has asked for, with either kind of tag
+ * @all_vlans: the card passes every one
  * @wanted: the addresses that it has asked for, as last read
  * @wanted_count: how many
  * @steered: those that the card knows
@@ -113,7 +116,8 @@ struct hermon_moderation {
  * @stale: the stack's wishes have changed; set without the lock
  */
 struct hermon_filters {
-	DECLARE_BITMAP(vlans, VLAN_N_VID);
+	unsigned long vlans[2][BITS_TO_LONGS(VLAN_N_VID)];
+	bool all_vlans;
 	u8 wanted[HERMON_NET_ADDRESSES][ETH_ALEN];
 	u32 wanted_count;
 	struct hermon_steering steered[HERMON_NET_ADDRESSES];
@@ -221,11 +225,13 @@ static inline void hermon_queue_stats_inc(struct hermon_queue_stats *stats,
 
 int hermon_nets_start(struct hermon_dev *dev);
 void hermon_nets_stop(struct hermon_dev *dev);
+void hermon_nets_set_present(struct hermon_dev *dev, bool present);
 
 void hermon_net_life_init(struct hermon_net *net);
 int hermon_net_start(struct hermon_net *net);
 void hermon_net_stop(struct hermon_net *net);
 int hermon_net_reshape(struct hermon_net *net, const struct hermon_net_shape *shape);
+void hermon_net_spread_senders(struct hermon_net *net, u32 first_queue);
 void hermon_net_poke(struct hermon_net *net);
 void hermon_net_notify(struct hermon_port *port);
 void hermon_net_break(struct hermon_net *net);
@@ -256,7 +262,8 @@ netdev_features_t hermon_tx_check(struct sk_buff *skb, struct net_device *netdev
 int hermon_rx_open(struct hermon_net *net, u32 index, u32 qpn);
 void hermon_rx_close(struct hermon_rx *rx);
 
-int hermon_filters_apply(struct hermon_net *net);
+void hermon_filters_apply(struct hermon_net *net);
+void hermon_filters_set_vlan(struct hermon_net *net, __be16 protocol, u16 vlan, bool wanted);
 void hermon_filters_clear(struct hermon_net *net);
 
 void hermon_net_count_port(struct hermon_net *net);

@@ -98,6 +98,7 @@ void hermon_roce_query_port(struct hermon_port *port, struct ib_port_attr *attr)
 void hermon_roce_show_protocols(const struct hermon_port *port,
 				struct ib_port_immutable *immutable);
 int hermon_roce_bind(struct hermon_dev *dev, bool bind);
+void hermon_roce_report_links(struct hermon_dev *dev);
 int hermon_roce_process_mad(struct hermon_port *port, const struct ib_wc *wc,
 			    const struct ib_mad *in, struct ib_mad *out);
 

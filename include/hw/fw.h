@@ -207,6 +207,7 @@ enum hermon_port_kind {
 
 /* hermon_port_answer.kinds, beside those that it offers */
 #define HERMON_PORT_SUGGESTS_ETHERNET	BIT(3)
+#define HERMON_PORT_SUGGESTS_SENSING	BIT(4)
 #define HERMON_PORT_LINK_UP		BIT(7)
 
 #define HERMON_PORT_NEGOTIATES		BIT(7)

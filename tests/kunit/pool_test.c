@@ -46,6 +46,39 @@ static void exhaustion_is_clean_and_passes(struct kunit *test)
 		give(test, number);
 }
 
+static void blocks_are_aligned_and_pass_over_taken_numbers(struct kunit *test)
+{
+	struct hermon_pool *pool = small_pool(test, 0x3f);
+	struct fixture *f = test->priv;
+	u32 single = take(test), four, odd, none;
+
+	KUNIT_ASSERT_EQ(test, hermon_pool_alloc_block(&f->dev, HERMON_POOL_QP, 4, 0, &four), 0);
+	KUNIT_EXPECT_EQ(test, four, 8);
+	KUNIT_ASSERT_EQ(test, hermon_pool_alloc_block(&f->dev, HERMON_POOL_QP, 1, 3, &odd), 0);
+	KUNIT_EXPECT_EQ(test, odd, 12);
+	KUNIT_EXPECT_EQ(test, hermon_pool_alloc_block(&f->dev, HERMON_POOL_QP, 4, 0, &none),
+			-ENOMEM);
+	KUNIT_EXPECT_EQ(test, pool->used, 6);
+
+	hermon_pool_free_block(&f->dev, HERMON_POOL_QP, four, 4);
+	give(test, odd);
+	give(test, single);
+}
+
+/* Such a block spans several chunks of ICM. */
+static void a_block_that_cannot_be_backed_holds_nothing(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	u32 first;
+
+	for (u32 nth = 1; nth <= 4; nth++) {
+		f->failing_command = f->commands + nth;
+		KUNIT_EXPECT_EQ(test, hermon_pool_alloc_block(&f->dev, HERMON_POOL_QP, SZ_1K, 0,
+							      &first), -EIO);
+		KUNIT_EXPECT_EQ(test, f->dev.pools[HERMON_POOL_QP].used, 0);
+	}
+}
+
 static void laps_count_in_the_high_bits_and_wrap(struct kunit *test)
 {
 	small_pool(test, 0x3f);
@@ -204,6 +237,8 @@ static void translation_runs_stay_clear_of_firmware(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(exhaustion_is_clean_and_passes),
+	KUNIT_CASE(blocks_are_aligned_and_pass_over_taken_numbers),
+	KUNIT_CASE(a_block_that_cannot_be_backed_holds_nothing),
 	KUNIT_CASE(laps_count_in_the_high_bits_and_wrap),
 	KUNIT_CASE(a_qp_number_never_looks_like_an_xrc_target),
 	KUNIT_CASE(lookup_needs_the_whole_number),

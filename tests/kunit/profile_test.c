@@ -47,6 +47,7 @@ static void tables_are_aligned_and_apart_at_any_sizes(struct kunit *test)
 		for (int size = 0; size < HERMON_SIZES; size++)
 			profile->sizes[size] = BIT(10 + fixture_random(test, 12));
 		profile->sizes[HERMON_SIZE_MTTS] = BIT(16 + fixture_random(test, 16));
+		dev->caps.rule_members = round % 2 ? 244 : 0;
 
 		KUNIT_ASSERT_EQ(test, hermon_profile_plan(dev), 0);
 		expect_sound_map(test, profile);
