@@ -8,13 +8,13 @@ from functools import partial
 
 from lab import Config, Guest, LabError
 
-from . import datapath, discovery, load, scale, table
+from . import datapath, discovery, frames, load, scale, table
 
 DRIVERS = ("mlx4", "hermon")
-ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS, *discovery.ROWS]
+ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS, *frames.ROWS, *discovery.ROWS]
 
 
-def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
+def measure_infiniband(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
     figures = []
     with Guest(Config(driver="none", count=True)) as guest:
         guest.insmod("bench")
@@ -32,6 +32,23 @@ def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
             else:
                 figures += datapath.measure(guest, row, rounds)
     return figures
+
+
+def measure_ethernet(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
+    figures = []
+    with Guest(Config(driver="none", link="eth", count=True)) as guest:
+        guest.insmod("bench")
+        for row in rows:
+            sys.stderr.write(f"bench: {driver}: {row}\n")
+            figures += frames.measure(guest, driver, row, rounds)
+    return figures
+
+
+def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
+    ethernet = [row for row in rows if row in frames.ROWS]
+    infiniband = [row for row in rows if row not in ethernet]
+    return ((measure_infiniband(driver, infiniband, rounds) if infiniband else [])
+            + (measure_ethernet(driver, ethernet, rounds) if ethernet else []))
 
 
 def row_prefix(text: str) -> str:
