@@ -145,7 +145,8 @@ int hermon_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 	if (hermon_port_is_ib(hermon_port(to_hermon(ibah->device), port_num)))
 		hermon_route_decode(route, port_num,
-				    be32_get_bits(route->sl_class_flow, HERMON_ADDR_SL), NULL, attr);
+				    be32_get_bits(route->sl_class_flow, HERMON_ADDR_SL),
+				    NULL, attr);
 	else
 		hermon_route_decode(route, port_num,
 				    be32_get_bits(route->sl_class_flow, HERMON_ADDR_PRIORITY),

@@ -27,8 +27,8 @@ static int hermon_get_link_ksettings(struct net_device *netdev,
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.autoneg = READ_ONCE(net->link.negotiates);
 	settings->base.port = PORT_OTHER;
-	ethtool_link_ksettings_add_link_mode(settings, supported, Pause);
-	ethtool_link_ksettings_add_link_mode(settings, supported, Asym_Pause);
+	__set_bit(ETHTOOL_LINK_MODE_Pause_BIT, settings->link_modes.supported);
+	__set_bit(ETHTOOL_LINK_MODE_Asym_Pause_BIT, settings->link_modes.supported);
 	return 0;
 }
 

@@ -90,7 +90,8 @@ static bool hermon_kinds_sense(struct hermon_dev *dev, struct hermon_kinds *kind
 	for (int i = 0; i < dev->caps.ports; i++) {
 		struct hermon_cmd sense = { .opcode = HERMON_OP_SENSE_PORT, .in_modifier = i + 1 };
 
-		if (!hermon_port_senses(dev, kinds->wishes[i], i) || READ_ONCE(dev->ports[i].active))
+		if (!hermon_port_senses(dev, kinds->wishes[i], i) ||
+		    READ_ONCE(dev->ports[i].active))
 			continue;
 
 		if (hermon_cmd_run(dev, &sense)) {

@@ -92,12 +92,14 @@ static u64 hermon_port_counter_read(const struct hermon_port_counter *counter,
 void hermon_net_count_port(struct hermon_net *net)
 {
 	struct hermon_port_counters *counters = &net->counters;
+	int err;
 
 	lockdep_assert_held(&net->lock);
 	guard(hermon_gate)(net->dev);
-	if (hermon_run(net->dev, HERMON_OP_DUMP_ETH_STATS, .in_modifier = net->port->number,
-		       .lost = hermon_is_lost(net->dev, net->epoch),
-		       .out = HERMON_BOX(counters->answer)))
+	err = hermon_run(net->dev, HERMON_OP_DUMP_ETH_STATS, .in_modifier = net->port->number,
+			 .lost = hermon_is_lost(net->dev, net->epoch),
+			 .out = HERMON_BOX(counters->answer));
+	if (err)
 		return;
 
 	if (counters->epoch != net->epoch)

@@ -70,12 +70,14 @@ static int hermon_rule_attach(struct hermon_dev *dev, struct hermon_live_rule *l
 int hermon_rule_add(struct hermon_dev *dev, u8 port_num, const struct hermon_rule *rule,
 		    bool lasting)
 {
-	struct hermon_live_rule *live __free(kfree) = kmalloc(sizeof(*live), GFP_KERNEL);
+	struct hermon_live_rule *live __free(kfree) = kzalloc(sizeof(*live), GFP_KERNEL);
 	int err;
 
 	if (!live)
 		return -ENOMEM;
-	*live = (struct hermon_live_rule){ .rule = *rule, .port_num = port_num, .lasting = lasting };
+	live->rule = *rule;
+	live->port_num = port_num;
+	live->lasting = lasting;
 
 	guard(mutex)(&dev->mcg.lock);
 	if (hermon_rule_find(&dev->mcg, rule))

@@ -28,7 +28,8 @@ static struct hermon_steering_key hermon_steering_key(const struct hermon_port *
 static struct hermon_rule hermon_steering_rule(const struct hermon_steering *steering)
 {
 	struct hermon_rule rule = {
-		.head = hermon_rule_head(HERMON_RANK_DRIVER, HERMON_RULE_MATCH, steering->qpn, true),
+		.head = hermon_rule_head(HERMON_RANK_DRIVER, HERMON_RULE_MATCH, steering->qpn,
+					 true),
 		.ethernet.head = HERMON_MATCH_HEAD(rule.ethernet, HERMON_MATCH_ETHERNET),
 	};
 

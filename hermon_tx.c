@@ -36,8 +36,9 @@ static __always_inline void *hermon_tx_at(const struct hermon_tx *tx, u32 start,
 static __always_inline u32 hermon_tx_room(const struct hermon_tx *tx)
 {
 	/* Pairs with hermon_tx_poll(): freed chunks have been stamped. */
-	return tx->chunks - HERMON_HEADROOM(HERMON_CHUNK_LOG2) -
-	       (READ_ONCE(tx->head) - smp_load_acquire(&tx->tail));
+	u32 tail = smp_load_acquire(&tx->tail);
+
+	return tx->chunks - HERMON_HEADROOM(HERMON_CHUNK_LOG2) - (READ_ONCE(tx->head) - tail);
 }
 
 static __always_inline u32 hermon_tx_wake_room(const struct hermon_tx *tx)

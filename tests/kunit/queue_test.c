@@ -136,7 +136,9 @@ static void the_headroom_stays_stamped_over_laps(struct kunit *test)
 
 static void a_chain_stamps_for_each_of_its_requests(struct kunit *test)
 {
-	static struct ib_sge list[14] = { [0 ... 13] = { 0x1000, 64, 7 } };
+	static struct ib_sge list[14] = {
+		[0 ... 13] = { 0x1000, 64, 7 },
+	};
 	const struct ib_send_wr *bad_wr;
 	struct ib_send_wr chain[3];
 	struct rig rig;

@@ -60,8 +60,8 @@ void caller_sleep_us(unsigned int us)
 
 int caller_shell(char *command)
 {
-	char *argv[] = { "/bin/sh", "-c", "eval \"$0\" 2>/dev/kmsg", command, NULL };
-	char *environment[] = { "PATH=/usr/local/bin:/usr/bin", NULL };
+	char *argv[5] = { "/bin/sh", "-c", "eval \"$0\" 2>/dev/kmsg", command };
+	char *environment[2] = { "PATH=/usr/local/bin:/usr/bin" };
 
 	return call_usermodehelper(argv[0], argv, environment, UMH_WAIT_PROC | UMH_KILLABLE);
 }

@@ -10,10 +10,6 @@ import pytest
 from tests.system import ledger
 from tests.system.network import ADDRESS_A, ADDRESS_B, ON_B
 
-ETHERNET_DRIVERS = ["mlx4"]
-# The module parameters without which a driver has no rules for raw packet QPs.
-FLOW_STEERING_OPTIONS = {"mlx4": "log_num_mgm_entry_size=-1"}
-
 IPV6_A, IPV6_B = "2001:db8::1", "2001:db8::2"
 VLAN = 10
 VLAN_A, VLAN_B = "198.51.100.1", "198.51.100.2"
@@ -23,17 +19,26 @@ MIB = 1 << 20
 
 def guests(**fields):
     """The guest marker.  Tests that give no fields share one boot."""
-    return pytest.mark.guest(**{"driver": ETHERNET_DRIVERS, "link": "eth", "card": "cx3pro",
-                                "virtio_peer": True} | fields)
+    return pytest.mark.guest(**{"link": "eth", "card": "cx3pro", "virtio_peer": True} | fields)
 
 
 def each_driver():
     """For a test that loads the driver itself."""
-    return pytest.mark.parametrize("driver", ETHERNET_DRIVERS)
+    return pytest.mark.parametrize("driver", ["hermon", "mlx4"])
 
 
 def load_with_flow_steering(guest, driver):
-    guest.load_driver(driver, options=FLOW_STEERING_OPTIONS.get(driver, ""))
+    """By default, neither driver has firmware keep rules."""
+    if driver == "mlx4":
+        guest.load_driver(driver, options="log_num_mgm_entry_size=-1")
+        return
+    guest.load_driver(driver, active=False)
+    for card in "AB":
+        guest.run(f"devlink dev param set pci/$PCI_{card} name flow_table_size value 8192 "
+                  f"cmode driverinit && devlink dev reload pci/$PCI_{card}")
+    guest.start_ethernet()
+    guest.start_opensm()
+    guest.wait_active()
 
 
 def script(node, text, side=""):
