@@ -90,6 +90,7 @@ $(eval $(call program,connectx-switch,$(wildcard model/switch/*.c),build/model.a
 build/obj/tests/fabric/%: INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 $(eval $(call program,smp-set,tests/fabric/smp-set.c,,-libmad))
 $(eval $(call program,ud-echo,tests/fabric/ud-echo.c,,-libverbs))
+$(eval $(call program,raw-flow,tests/fabric/raw-flow.c,,-libverbs))
 $(eval $(call program,mpi-check,tests/fabric/mpi-check.c,,$(shell pkg-config --libs ompi-c)))
 COMPARE := $(wildcard tests/compare/user/*.c tests/compare/both/*.c)
 $(eval $(call program,compare-user,$(COMPARE),build/verbs.a,$(RDMA_LIBS)))

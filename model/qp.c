@@ -198,6 +198,9 @@ bool cx_qp_trace_begin(CxQp *qp, const char *kind, uint16_t index)
     }
     cx_trace_number(qp->card, "qpn", qp->qpn);
     cx_trace_number(qp->card, "transport", qp->transport);
+    cx_trace_number(qp->card, "ethernet",
+                    cx_port_type(cx_qp_port(qp)) == CX_LINK_ETHERNET);
+    cx_trace_number(qp->card, "raw", cx_qp_is_raw(qp));
     cx_trace_number(qp->card, "uar", cx_qpc(qp, QPC_UAR));
     cx_trace_number(qp->card, "index", index);
     return true;

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lab import LabError
 
-from . import allowed, pairing, records, work
+from . import pairing, records, verdict, work
 
 
 def show(args: argparse.Namespace) -> int:
@@ -24,15 +24,14 @@ def show(args: argparse.Namespace) -> int:
 
 
 def record(args: argparse.Namespace) -> int:
-    work.record(args.card, (args.driver,) if args.driver else work.DRIVERS)
+    work.record(args.card, args.work, (args.driver,) if args.driver else work.DRIVERS)
     return 0
 
 
 def diff(args: argparse.Namespace) -> int:
-    mlx4, hermon = (records.load(work.trace_path(args.card, driver)) for driver in work.DRIVERS)
-    found = pairing.differences(mlx4, hermon)
-    allowances = allowed.load(args.card)
-    unlisted, stale = allowed.unlisted(found, allowances), allowed.stale(found, allowances)
+    result = verdict.compare(args.card, args.work)
+    mlx4, hermon, found = result.mlx4, result.hermon, result.found
+    unlisted, stale = result.unlisted(), result.stale()
     for title, differences in ("Not listed:", unlisted), ("Listed, but not found:", stale):
         if differences:
             print(title, pairing.describe(differences), sep="\n")
@@ -46,6 +45,7 @@ def main() -> int:
     actions = parser.add_subparsers(required=True)
     card = argparse.ArgumentParser(add_help=False)
     card.add_argument("--card", type=str.lower, choices=work.CARDS, default=work.CARDS[0])
+    card.add_argument("--work", type=str.lower, choices=work.WORKS, default="infiniband")
 
     action = actions.add_parser("record", parents=[card], help="trace the work in a guest")
     action.add_argument("--driver", type=str.lower, choices=work.DRIVERS, help="default: both")

@@ -11,7 +11,7 @@ from typing import Any
 
 from .pairing import Bits, Difference, Surplus
 
-LIST = Path(__file__).with_name("differences.toml")
+LISTS = Path(__file__).with_name("differences")
 TEXT_BYTES = 64
 COMMON_KEYS = {"records", "reason", "source"}
 OPTIONAL_KEYS = {"steps", "cards"}
@@ -59,8 +59,8 @@ def parse(text: str, card: str) -> list[Allowance]:
             for allowance in expand(kind, entry) if card in entry.get("cards", [card])]
 
 
-def load(card: str) -> list[Allowance]:
-    return parse(LIST.read_text(), card)
+def load(card: str, work: str) -> list[Allowance]:
+    return parse((LISTS / f"{work}.toml").read_text(), card)
 
 
 def unlisted(found: list[Difference], allowances: list[Allowance]) -> list[Difference]:

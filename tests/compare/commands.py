@@ -57,12 +57,19 @@ COMMANDS = {
     0x036: Command("HW2SW_SRQ", "object_modifier"),
     0x037: Command("QUERY_SRQ", "object_modifier"),
     0x03a: Command("CONFIG_DEV"),
+    0x03b: Command("ACCESS_REG"),
     0x040: Command("ARM_SRQ", "srq_limit"),
     0x043: Command("QUERY_PORT"),
+    0x047: Command("SET_VLAN_FLTR"),
+    0x048: Command("SET_MCAST_FLTR", "multicast_filter"),
+    0x049: Command("DUMP_ETH_STATS"),
     0x04d: Command("SENSE_PORT"),
-    0x054: Command("QUERY_IF_STAT"),
+    0x054: Command("QUERY_IF_STAT", "counter_modifier"),
     0x056: Command("QUERY_FUNC"),
     0x05a: Command("SET_NODE", mailbox="node_description"),
+    0x061: Command("UPDATE_QP", "object_modifier"),
+    0x065: Command("FLOW_ATTACH", mailbox="rule"),
+    0x066: Command("FLOW_DETACH", "rule_handle"),
     0x203: Command("MAD_DEMUX"),
     0xff6: Command("RUN_FW"),
     0xff9: Command("UNMAP_ICM", "icm_range"),
@@ -81,6 +88,10 @@ OPERATIONS = {
     ("CONFIG_DEV", 1): "query", ("MAD_DEMUX", 2): "query", ("MOD_STAT_CFG", 2): "query",
     ("MODIFY_CQ", 0): "resize", ("MODIFY_CQ", 1): "moderation",
 }
+
+# SET_PORT for Ethernet, by the second byte of its input modifier
+ETHERNET_SUBJECTS = {0: "general", 1: "receivers", 2: "macs", 3: "vlans", 5: "gids",
+                     8: "priorities", 9: "scheduler", 0xd: "typed_gids"}
 
 MAD_METHODS = {0x01: "Get", 0x02: "Set"}
 PERFORMANCE_CLASS = 0x04
@@ -127,8 +138,19 @@ def mad_name(fields: Fields) -> str:
                      names.get(attribute, f"{mad_class:#x}/{attribute:#x}")))
 
 
-def decode(posted: Posted) -> tuple[str, Fields]:
+def look_up(posted: Posted) -> Command:
     command = COMMANDS.get(posted.opcode, Command(f"COMMAND_{posted.opcode:#x}"))
+    if command.name == "WRITE_MCG" and posted.opcode_modifier:
+        return Command("WRITE_MCG default", mailbox="group")
+    if command.name != "SET_PORT" or not posted.opcode_modifier:
+        return command
+    number = posted.input_modifier >> 8
+    subject = ETHERNET_SUBJECTS.get(number, hex(number))
+    return Command(f"SET_PORT {subject}", mailbox=subject if subject in LAYOUTS else "")
+
+
+def decode(posted: Posted) -> tuple[str, Fields]:
+    command = look_up(posted)
     operation = OPERATIONS.get((command.name, posted.opcode_modifier))
     name = f"{command.name} {operation}" if operation else command.name
     register = LAYOUTS["command"] + LAYOUTS[command.modifier] + LAYOUTS["output_mailbox"]

@@ -4,6 +4,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import permutations
 
 from .records import Record
 
@@ -17,6 +19,8 @@ UNCOUNTED_RECORDS = ("MAP_FA", "MAP_ICM_AUX", "MAP_ICM")
 DOORBELL_STEPS = "kernel.post."
 WHOLE_RUN = "whole run"
 RUNNING_COUNTS = ("sequence", "consumer_index")
+# rdma_cm draws the first two at random.
+UNREPEATABLE_FIELDS = ("send_psn", "receive_psn", *RUNNING_COUNTS)
 
 
 @dataclass(frozen=True)
@@ -133,4 +137,33 @@ def differences(mlx4: list[Record], hermon: list[Record]) -> list[Difference]:
                 partner = min(kinds[fewer][name], key=lambda r: distance(record, r), default=None)
             if partner is not None:
                 found += differing_bits(step, **{more: record, fewer: partner})
+    return list(dict.fromkeys(found))
+
+
+def is_repeatable(record: Record) -> bool:
+    """Outside these steps the stack sends what it likes."""
+    return not record.name.startswith("RAW SEND") or record.step.startswith("frames")
+
+
+def kinds_of(trace: list[Record]) -> dict[str, list[Record]]:
+    """The first of each distinct record, by name."""
+    return by_name([
+        Record(record.step, record.name, {name: value for name, value in record.fields.items()
+                                          if name not in UNREPEATABLE_FIELDS})
+        for record in reversed(trace) if is_repeatable(record)])
+
+
+def set_differences(mlx4: list[Record], hermon: list[Record]) -> list[Difference]:
+    """For work that runs on timers: each record against the nearest in the whole other trace."""
+    kinds = {"mlx4": kinds_of(mlx4), "hermon": kinds_of(hermon)}
+    found: list[Difference] = []
+    for driver, other in permutations(kinds):
+        for name, group in sorted(kinds[driver].items()):
+            partners = sorted(kinds[other].get(name, []), key=lambda r: sorted(r.compared))
+            for record in group:
+                if partners:
+                    partner = min(partners, key=partial(distance, record))
+                    found += differing_bits(record.step, **{driver: record, other: partner})
+                else:
+                    found.append(Surplus(WHOLE_RUN, name, driver))
     return list(dict.fromkeys(found))

@@ -37,6 +37,11 @@ def posted(line: dict[str, Any]) -> commands.Posted:
         status=line["status"], mailbox=bytes.fromhex(line["in"]) if "in" in line else None)
 
 
+def service(line: dict[str, Any]) -> str:
+    transport = line["transport"]
+    return "RAW" if line.get("raw") else wqes.TRANSPORTS.get(transport, str(transport))
+
+
 def decode(line: dict[str, Any]) -> tuple[str, Fields] | None:
     data = bytes.fromhex(line.get("data", ""))
     match line["kind"]:
@@ -46,9 +51,9 @@ def decode(line: dict[str, Any]) -> tuple[str, Fields] | None:
             # Edited in place: it pairs with the command that would hand over the same entry.
             return "SW2HW_MPT", split(data, LAYOUTS["mpt"], "mailbox")
         case "send":
-            return wqes.decode_send(line["transport"], data)
+            return wqes.decode_send(service(line), data, bool(line.get("ethernet")))
         case "recv":
-            return wqes.decode_receive(line["transport"], data, bool(line["srq"]))
+            return wqes.decode_receive(service(line), data, bool(line["srq"]))
         case "write":
             return doorbells.decode(line["offset"], line["value"].to_bytes(line["size"]))
     return None

@@ -154,7 +154,7 @@ def test_a_malformed_entry_is_refused(text, cause):
 
 @pytest.mark.parametrize("card", work.CARDS)
 def test_the_checked_in_list_is_well_formed(card):
-    assert allowed.load(card)
+    assert allowed.load(card, "infiniband") and allowed.load(card, "ethernet")
 
 
 def test_a_broken_trace_names_its_line():

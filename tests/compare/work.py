@@ -12,6 +12,7 @@ from lab import CHECKOUT, Config, Guest
 from tests.system import operations
 from tests.system.cases import TABLE_ROW
 
+from . import ethernet
 from .pairing import UNORDERED_STEPS
 
 DRIVERS = ("mlx4", "hermon")
@@ -109,26 +110,30 @@ def steps(guest: Guest, driver: str) -> Iterator[tuple[str, Callable[[], object]
     yield "unload", partial(unload, guest)
 
 
-def trace_path(card: str, driver: str) -> Path:
-    return TRACES / f"{card}-{driver}.jsonl"
+WORKS = {"infiniband": steps, "ethernet": ethernet.table_steps, "rules": ethernet.rule_steps}
 
 
-def record(card: str, drivers: tuple[str, ...] = DRIVERS) -> set[str]:
+def trace_path(card: str, work: str, driver: str) -> Path:
+    return TRACES / f"{card}-{work}-{driver}.jsonl"
+
+
+def record(card: str, work: str, drivers: tuple[str, ...] = DRIVERS) -> set[str]:
     """Run the work under each driver, and keep the traces. Gives hermon's verbs that it missed."""
     TRACES.mkdir(parents=True, exist_ok=True)
+    link = "ib" if work == "infiniband" else "eth"
     # Otherwise chance would decide which multicast groups share a chain.
-    with Guest(Config(driver="none", card=card, set=("mgid-collide=on",))) as guest:
+    with Guest(Config(driver="none", card=card, link=link, set=("mgid-collide=on",))) as guest:
         guest.insmod("compare")
         operations.count_calls(guest)
         for driver in drivers:
             trace = guest.shared / f"{driver}.jsonl"
             guest.set("a", "trace", str(trace))
             try:
-                for name, action in steps(guest, driver):
+                for name, action in WORKS[work](guest, driver):
                     guest.fault("a", "mark", name)
                     action()
                     settle(guest, name)
                 guest.set("a", "trace", "")
             finally:
-                shutil.copy(trace, trace_path(card, driver))
+                shutil.copy(trace, trace_path(card, work, driver))
         return operations.uncalled(guest)

@@ -15,6 +15,9 @@ OPCODE = 0x1f
 TERMINATOR_KEY = 0x100
 LSO_WORD_BYTES = 4
 LSO_HEADER_LENGTH = 0xffff
+ETHERNET_TYPE = 12
+VLAN_TYPE, VLAN_BYTES = 0x8100, 4
+ROCE_TYPES = {0x8915: "roce_v1", 0x0800: "roce_v2_ipv4", 0x86dd: "roce_v2_ipv6"}
 
 TRANSPORTS = {0: "RC", 1: "UC", 3: "UD", 6: "XRC", 7: "MLX"}
 SEGMENT_SIZES = {"datagram": 48, "remote": 16, "atomic": 16, "masked_atomic": 32,
@@ -68,7 +71,14 @@ def data_segments(data: bytes, offset: int) -> Layout:
             for field in place(LAYOUTS[kind], start, f"{kind}{index}")]
 
 
-def lift_headers(data: bytes) -> tuple[bytes, Fields]:
+def frame_layout(headers: bytes) -> Layout:
+    """A RoCE packet's headers, by its type."""
+    tagged = dword(headers, ETHERNET_TYPE) >> 16 == VLAN_TYPE
+    start = ETHERNET_TYPE + VLAN_BYTES * tagged
+    return LAYOUTS["frame"] + place(LAYOUTS[ROCE_TYPES[dword(headers, start) >> 16]], start + 2)
+
+
+def lift_headers(data: bytes, ethernet: bool) -> tuple[bytes, Fields]:
     """An MLX WQE without the packet headers in its first inline segments, and those decoded."""
     rest, headers = bytearray(data), b""
     for kind, start, length in segments(data, SEGMENT_BYTES):
@@ -77,19 +87,22 @@ def lift_headers(data: bytes) -> tuple[bytes, Fields]:
         span = slice(start + INLINE_HEADER_BYTES, start + length)
         headers += data[span]
         rest[span] = bytes(len(data[span]))
+    if ethernet:
+        return bytes(rest), split(headers, frame_layout(headers), "headers")
     has_grh = split(headers, LAYOUTS["lrh"], "")["next_header"].raw == NEXT_HEADER_GRH
     layout = LAYOUTS["global_headers" if has_grh else "local_headers"]
     return bytes(rest), split(headers, layout, "headers")
 
 
-def decode_send(transport: int, data: bytes) -> tuple[str, Fields]:
-    service = TRANSPORTS.get(transport, str(transport))
+def decode_send(service: str, data: bytes, ethernet: bool) -> tuple[str, Fields]:
     code = dword(data, 0) & OPCODE
     opcode = OPCODES.get(code, Opcode(hex(code)))
     headers: Fields = {}
     if service == "MLX":
         layout = list(LAYOUTS["mlx_control"])
-        data, headers = lift_headers(data)
+        data, headers = lift_headers(data, ethernet)
+    elif service == "RAW":
+        layout = list(LAYOUTS["raw_control"])
     else:
         layout = LAYOUTS["send_control"] + LAYOUTS[opcode.last_control_word]
 
@@ -105,9 +118,8 @@ def decode_send(transport: int, data: bytes) -> tuple[str, Fields]:
     return f"{service} {opcode.name}", fields | headers
 
 
-def decode_receive(transport: int, data: bytes, shared: bool) -> tuple[str, Fields]:
+def decode_receive(service: str, data: bytes, shared: bool) -> tuple[str, Fields]:
     if shared:
         layout = LAYOUTS["srq_link"] + data_segments(data, SEGMENT_BYTES)
         return "SRQ RECEIVE", split(data, layout, "wqe")
-    service = TRANSPORTS.get(transport, str(transport))
     return f"{service} RECEIVE", split(data, data_segments(data, 0), "wqe")

@@ -6,22 +6,12 @@
  * datagram, and the second answers to the address that it makes from the
  * completion. Prints the levels of the two completions.
  */
-#include <err.h>
-#include <infiniband/verbs.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#define PORT	1
+#include "device.h"
+
 #define QKEY	0x1234
 #define LEVELS	8
-
-#define NEED(call) ({					\
-	typeof(call) result_ = (call);			\
-	if (!result_)					\
-		err(EXIT_FAILURE, "%s", #call);		\
-	result_;					\
-})
 
 struct end {
 	struct ibv_pd *pd;
@@ -34,14 +24,6 @@ struct end {
 		char payload[64];
 	} inbox;
 };
-
-static struct ibv_context *open_device(const char *name)
-{
-	for (struct ibv_device **list = NEED(ibv_get_device_list(NULL)); *list; list++)
-		if (!strcmp(ibv_get_device_name(*list), name))
-			return NEED(ibv_open_device(*list));
-	errx(EXIT_FAILURE, "there is no device %s", name);
-}
 
 static void advance(struct ibv_qp *qp, enum ibv_qp_state state, int mask)
 {

@@ -23,7 +23,8 @@ def fail(guest, card="a"):
 
 
 def interfaces(guest):
-    return [(link["ifindex"], link["ifname"], link["address"], link["mtu"], link["addr_info"])
+    return [(link["ifindex"], link["ifname"], link["address"], link["mtu"],
+             [address["local"] for address in link["addr_info"]])
             for link in json.loads(guest.run("ip -j address").stdout)]
 
 
@@ -136,7 +137,7 @@ def test_unloading_in_use_leaks_nothing(guest):
         with roce.addressed(guest):
             roce.gid_index(guest, "$HCA_B", "v2", ADDRESS_B)
             server = guest.spawn(f"exec rping -s -a {ADDRESS_A}")
-            network.await_rdma_listener(guest, 7174)
+            network.await_rdma_listener(guest, ethernet.PORT)
             client = guest.spawn(f"exec rping -c -I {ADDRESS_B} -a {ADDRESS_A}")
             flood = guest.spawn(f"exec ping -q -i 0.02 -s 3000 -I $NET_B {ADDRESS_A}")
             ledger.await_packets(guest, 100)
