@@ -58,28 +58,36 @@ static void hermon_address_clear(struct hermon_port *port,
 	hermon_addresses_tell(port, table);
 }
 
+static int hermon_address_find(const struct hermon_address_table *table, const void *entry)
+{
+	for (u32 slot = table->slots.reserved; slot < table->slots.end; slot++)
+		if (!memcmp(hermon_address_at(table, slot), entry, table->entry_bytes))
+			return slot;
+	return -ENOENT;
+}
+
+static int hermon_address_add(struct hermon_port *port,
+			      struct hermon_address_table *table, const void *entry)
+{
+	for (u32 slot = table->slots.reserved; slot < table->slots.end; slot++)
+		if (!table->users[slot])
+			return hermon_address_set(port, table, slot, entry) ?: (int)slot;
+	return -ENOSPC;
+}
+
 /* Returns the slot that holds @entry, or an errno: -ENOSPC if none is free. */
 static int hermon_address_get(struct hermon_port *port,
 			      struct hermon_address_table *table, const void *entry)
 {
-	int err, free = -ENOSPC;
+	int slot;
 
 	guard(mutex)(&port->lock);
-	for (u32 slot = table->slots.reserved; slot < table->slots.end; slot++) {
-		if (!memcmp(hermon_address_at(table, slot), entry, table->entry_bytes)) {
-			table->users[slot]++;
-			return slot;
-		}
-		if (!table->users[slot] && free < 0)
-			free = slot;
-	}
-
-	err = free < 0 ? free : hermon_address_set(port, table, free, entry);
-	if (err)
-		return err;
-
-	table->users[free] = 1;
-	return free;
+	slot = hermon_address_find(table, entry);
+	if (slot < 0)
+		slot = hermon_address_add(port, table, entry);
+	if (slot >= 0)
+		table->users[slot]++;
+	return slot;
 }
 
 static void hermon_address_put(struct hermon_port *port,
@@ -140,13 +148,26 @@ void hermon_mac_put(struct hermon_port *port, u8 slot)
 	hermon_address_put(port, &port->ether->macs, slot);
 }
 
-static int hermon_vlan_get(struct hermon_port *port, u16 vlan)
+/* Returns its slot, or an errno. */
+int hermon_vlan_get(struct hermon_port *port, u16 vlan)
 {
 	__be32 entry = cpu_to_be32(HERMON_VLAN_VALID | vlan);
 
 	if (vlan >= VLAN_N_VID)
 		return HERMON_VLAN_UNTAGGED;
 	return hermon_address_get(port, &port->ether->vlans, &entry);
+}
+
+void hermon_vlan_put(struct hermon_port *port, u16 vlan)
+{
+	struct hermon_address_table *table = &port->ether->vlans;
+	__be32 entry = cpu_to_be32(HERMON_VLAN_VALID | vlan);
+	int slot;
+
+	scoped_guard(mutex, &port->lock)
+		slot = hermon_address_find(table, &entry);
+	if (!WARN_ON_ONCE(slot < 0))
+		hermon_address_put(port, table, slot);
 }
 
 /* Holds the MAC and the VLAN of the interface that @gid belongs to. */

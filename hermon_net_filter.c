@@ -156,11 +156,28 @@ static int hermon_filters_tell_vlans(struct hermon_net *net)
 			  .in = HERMON_BOX(filter));
 }
 
+/*
+ * No card is known to have received RoCE on a VLAN that its table lacked. The
+ * interface needs no slot, so it goes on without one when the table is full.
+ */
+static void hermon_filters_list_vlan(struct hermon_net *net, u16 vlan)
+{
+	struct hermon_filters *filters = &net->filters;
+
+	if (!test_bit(vlan, filters->vlans[0]) && !test_bit(vlan, filters->vlans[1])) {
+		if (__test_and_clear_bit(vlan, filters->listed_vlans))
+			hermon_vlan_put(net->port, vlan);
+	} else if (!test_bit(vlan, filters->listed_vlans)) {
+		__assign_bit(vlan, filters->listed_vlans, hermon_vlan_get(net->port, vlan) >= 0);
+	}
+}
+
 /* After a failure of this or the next, the chores try again. */
 void hermon_filters_set_vlan(struct hermon_net *net, __be16 protocol, u16 vlan, bool wanted)
 {
 	guard(mutex)(&net->lock);
 	assign_bit(vlan, net->filters.vlans[protocol == htons(ETH_P_8021AD)], wanted);
+	hermon_filters_list_vlan(net, vlan);
 	if (net->up && !net->filters.all_vlans && hermon_filters_tell_vlans(net))
 		WRITE_ONCE(net->filters.stale, true);
 }

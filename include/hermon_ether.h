@@ -116,6 +116,8 @@ int hermon_addresses_restore(struct hermon_port *port);
 int hermon_mac_set_own(struct hermon_port *port, const u8 *mac);
 int hermon_mac_get(struct hermon_port *port, const u8 *mac);
 void hermon_mac_put(struct hermon_port *port, u8 slot);
+int hermon_vlan_get(struct hermon_port *port, u16 vlan);
+void hermon_vlan_put(struct hermon_port *port, u16 vlan);
 int hermon_source_get(struct hermon_port *port, const struct ib_gid_attr *gid,
 		      struct hermon_source *source);
 void hermon_source_put(struct hermon_source *source);

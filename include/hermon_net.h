@@ -107,6 +107,7 @@ struct hermon_moderation {
 /**
  * struct hermon_filters - which frames the interface gets
  * @vlans: those that the stack has asked for, with either kind of tag
+ * @listed_vlans: those of them that hold a slot in the port's table
  * @all_vlans: the card passes every one
  * @wanted: the addresses that it has asked for, as last read
  * @wanted_count: how many
@@ -117,6 +118,7 @@ struct hermon_moderation {
  */
 struct hermon_filters {
 	unsigned long vlans[2][BITS_TO_LONGS(VLAN_N_VID)];
+	DECLARE_BITMAP(listed_vlans, VLAN_N_VID);
 	bool all_vlans;
 	u8 wanted[HERMON_NET_ADDRESSES][ETH_ALEN];
 	u32 wanted_count;

@@ -8,7 +8,10 @@ from operator import or_
 
 from .layout import LAYOUTS, Fields, Value, split
 
-MAP_ENTRY_BYTES = 16
+# Lists whose entries are ORed into one. The tests of each compare the card's copy in full.
+ENTRY_BYTES = {"map_entry": 16, "macs": 8, "vlans": 4, "gids": 16, "typed_gids": 32}
+WHOLE_FRAMES = 7
+RSS_BITS = range(8 * 0x44, 8 * 0x7c)
 MAD_WAS_RECEIVED = 1 << 2
 
 
@@ -70,6 +73,7 @@ COMMANDS = {
     0x061: Command("UPDATE_QP", "object_modifier"),
     0x065: Command("FLOW_ATTACH", mailbox="rule"),
     0x066: Command("FLOW_DETACH", "rule_handle"),
+    0x068: Command("CONGESTION_CONTROL"),
     0x203: Command("MAD_DEMUX"),
     0xff6: Command("RUN_FW"),
     0xff9: Command("UNMAP_ICM", "icm_range"),
@@ -122,11 +126,22 @@ class Posted:
         return struct.pack(">QIQ4xI", self.input, self.input_modifier, self.output, control)
 
 
-def fold(entries: bytes) -> bytes:
-    """One map entry with every bit that any entry sets: how many there are is a size."""
-    starts = range(0, len(entries), MAP_ENTRY_BYTES)
-    each = (entries[at:at + MAP_ENTRY_BYTES].ljust(MAP_ENTRY_BYTES, b"\0") for at in starts)
-    return reduce(or_, map(int.from_bytes, each), 0).to_bytes(MAP_ENTRY_BYTES)
+def fold(entries: bytes, size: int) -> bytes:
+    """One entry with every bit that any entry sets: how many there are is a size."""
+    each = (entries[at:at + size].ljust(size, b"\0") for at in range(0, len(entries), size))
+    return reduce(or_, map(int.from_bytes, each), 0).to_bytes(size)
+
+
+def decode_transition(name: str, mailbox: bytes) -> tuple[str, Fields]:
+    """Ethernet's QPs are named by their job, so that each pairs with its like."""
+    layout = LAYOUTS["qp_transition"]
+    fields = split(mailbox, layout, "mailbox")
+    if fields["rss"].raw:
+        kept = [field for field in layout if field.first not in RSS_BITS]
+        return f"{name} spreader", split(mailbox, kept + LAYOUTS["rss"], "mailbox")
+    if fields["mtu"].raw == WHOLE_FRAMES:
+        return f"{name} {'receiver' if fields['log_rq_entries'].raw else 'sender'}", fields
+    return f"{name} v2" if fields["roce_mode"].raw else name, fields
 
 
 def mad_name(fields: Fields) -> str:
@@ -158,7 +173,14 @@ def decode(posted: Posted) -> tuple[str, Fields]:
         return name, split(posted.register(), register, "register")
 
     fields = split(posted.register(), register + LAYOUTS["input_mailbox"], "register")
-    mailbox = fold(posted.mailbox) if command.mailbox == "map_entry" else posted.mailbox
+    mailbox = posted.mailbox
+    if command.mailbox == "qp_transition":
+        name, context = decode_transition(name, mailbox)
+        return name, fields | context
+    if name == "SET_VLAN_FLTR" and mailbox.startswith(b"\xff"):
+        name += " all"
+    if command.mailbox in ENTRY_BYTES:
+        mailbox = fold(mailbox, ENTRY_BYTES[command.mailbox])
     fields |= split(mailbox, LAYOUTS[command.mailbox] if command.mailbox else [], "mailbox")
     if command.mailbox != "mad":
         return name, fields

@@ -3,21 +3,22 @@
 
 from functools import partial
 
+from lab import Guest
 from tests.system import ethernet, flows, frames, roce
 from tests.system.ethernet import VLAN_A, VLAN_B
 from tests.system.network import ADDRESS_A, ADDRESS_B
 from tests.system.test_flows import CHOICES
 
 SEND = "python3 -IS tests/compare/send_frames.py"
-# Moderation that adapts would depend on time.
 SETTINGS = {
-    "coalescing": "ethtool -C $NET_A adaptive-rx off rx-usecs 7 rx-frames 9 tx-usecs 5 tx-frames 3",
+    "coalescing": "ethtool -C $NET_A rx-usecs 7 rx-frames 9 tx-usecs 5 tx-frames 3",
     "frames": f"{SEND} $NET_A",
     "frames.vlan": f"""
         ip link add link $NET_A name tagged type vlan id 77 egress-qos-map 0:5
-        ip link set tagged addrgenmode none up
+        ip link set tagged up
         {SEND} tagged
         ip link delete tagged""",
+    "counters": "cat /sys/class/infiniband/$HCA_A/ports/1/counters/port_xmit_data",
     "pause": "ethtool -A $NET_A rx off; ethtool -A $NET_A rx on",
     "mtu": "ip link set $NET_A mtu 9000; sleep 2; ip link set $NET_A mtu 1500",
 }
@@ -29,6 +30,15 @@ PRIORITIES = """
 FILTERS = ("maddress add 01:00:5e:01:02:03 dev $NET_A", "link set $NET_A allmulticast on",
            "link set $NET_A allmulticast off", "link set $NET_A promisc on",
            "link set $NET_A promisc off", "link set $NET_A address 02:00:00:00:00:55")
+
+
+def load(guest, driver, loader):
+    """Without what depends on time, and without BlueFlame, which hermon's interfaces never use."""
+    guest.run("echo 1 >/proc/sys/net/ipv6/conf/default/addr_gen_mode")
+    loader(guest, driver)
+    guest.run("ethtool -C $NET_A adaptive-rx off")
+    if driver == "mlx4":
+        guest.run("ethtool --set-priv-flags $NET_A blueflame off")
 
 
 def change_filters(guest):
@@ -61,7 +71,7 @@ def steer(guest, choices):
 
 def table_steps(guest, driver):
     card = guest.config.card
-    yield "load", partial(guest.load_driver, driver)
+    yield "load", partial(load, guest, driver, Guest.load_driver)
     for name, script in SETTINGS.items():
         yield name, partial(guest.run, ["sh", "-ec", script])
     yield "receive", partial(receive, guest)
@@ -74,7 +84,7 @@ def table_steps(guest, driver):
 
 
 def rule_steps(guest, driver):
-    yield "load", partial(ethernet.load_with_flow_steering, guest, driver)
+    yield "load", partial(load, guest, driver, ethernet.load_with_flow_steering)
     yield "flows", partial(steer, guest, CHOICES)
     yield "roce.v2", partial(connect, guest, "v2")
     yield "filters", partial(change_filters, guest)

@@ -19,8 +19,12 @@ UNCOUNTED_RECORDS = ("MAP_FA", "MAP_ICM_AUX", "MAP_ICM")
 DOORBELL_STEPS = "kernel.post."
 WHOLE_RUN = "whole run"
 RUNNING_COUNTS = ("sequence", "consumer_index")
-# rdma_cm draws the first two at random.
-UNREPEATABLE_FIELDS = ("send_psn", "receive_psn", *RUNNING_COUNTS)
+# rdma_cm draws the first four at random, and the order of a chain follows that of timers.
+UNREPEATABLE_FIELDS = ("send_psn", "receive_psn", "primary.flow_label", "grh.flow_label", "next",
+                       *RUNNING_COUNTS)
+# In other steps the stack sends what it likes, and drivers choose their moderation.
+ONLY_IN_STEPS = {"RAW SEND": "frames", "RAW LSO": "frames", "MODIFY_CQ moderation": "coalescing"}
+PROVIDERS_WQES = ("RC ", "UD ")
 
 
 @dataclass(frozen=True)
@@ -141,8 +145,8 @@ def differences(mlx4: list[Record], hermon: list[Record]) -> list[Difference]:
 
 
 def is_repeatable(record: Record) -> bool:
-    """Outside these steps the stack sends what it likes."""
-    return not record.name.startswith("RAW SEND") or record.step.startswith("frames")
+    return (record.step.startswith(ONLY_IN_STEPS.get(record.name, ""))
+            and not record.name.startswith(PROVIDERS_WQES))
 
 
 def kinds_of(trace: list[Record]) -> dict[str, list[Record]]:

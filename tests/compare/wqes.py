@@ -71,6 +71,14 @@ def data_segments(data: bytes, offset: int) -> Layout:
             for field in place(LAYOUTS[kind], start, f"{kind}{index}")]
 
 
+def without_padding(data: bytes, offset: int) -> bytes:
+    """What follows inline data is left over from earlier frames."""
+    for _, start, length in segments(data, offset):
+        end = start + length
+        data = data[:end] + bytes(-end % SEGMENT_BYTES) + data[end + -end % SEGMENT_BYTES:]
+    return data
+
+
 def frame_layout(headers: bytes) -> Layout:
     """A RoCE packet's headers, by its type."""
     tagged = dword(headers, ETHERNET_TYPE) >> 16 == VLAN_TYPE
@@ -114,6 +122,8 @@ def decode_send(service: str, data: bytes, ethernet: bool) -> tuple[str, Fields]
         layout += place(LAYOUTS["lso"], offset, "lso")
         length = LSO_WORD_BYTES + (dword(data, offset) & LSO_HEADER_LENGTH)
         offset += length + -length % SEGMENT_BYTES
+    if service == "RAW":
+        data = without_padding(data, offset)
     fields = split(data, layout + data_segments(data, offset), "wqe")
     return f"{service} {opcode.name}", fields | headers
 

@@ -4,6 +4,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/kfifo.h>
 #include <linux/umh.h>
+#include <rdma/ib_addr.h>
 
 #include "kernel.h"
 
@@ -206,6 +207,13 @@ struct rdma_ah_attr caller_path(u8 port, u16 dlid)
 		.port_num = port,
 		.ib.dlid = dlid,
 	};
+}
+
+void caller_use_roce(struct rdma_ah_attr *path, union ib_gid gid)
+{
+	path->type = RDMA_AH_ATTR_TYPE_ROCE;
+	rdma_get_ll_mac((struct in6_addr *)gid.raw, path->roce.dmac);
+	add_grh(path, gid);
 }
 
 void caller_address_work(union any_send_wr *any, const struct end *end,

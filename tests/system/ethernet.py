@@ -97,12 +97,12 @@ def between(near, far):
     """Card a of each of two guests, on the switch."""
     for node, ipv4, ipv6 in ((near, ADDRESS_A, IPV6_A), (far, ADDRESS_B, IPV6_B)):
         # Card b is on the same switch, and would answer ARP for card a.
-        script(node, "ip link set $NET_B down\n" + address_script("$NET_A", ipv4, ipv6))
+        script(node, "ip link set $NET_B arp off\n" + address_script("$NET_A", ipv4, ipv6))
     for address in (ADDRESS_B, IPV6_B):
         await_reply(near, address)
     yield
     for node in (near, far):
-        node.run("ip address flush dev $NET_A && lab-rdma ethernet && lab-rdma wait")
+        node.run("ip address flush dev $NET_A && ip link set $NET_B arp on")
 
 
 def check_stream(guest, address=ADDRESS_A, size=MIB):

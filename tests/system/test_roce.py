@@ -162,6 +162,12 @@ def test_gid_table_until_it_is_full(guest):
     check_gid_table(guest, 130)
 
 
+def test_the_vlan_table_follows_the_interfaces(guest):
+    with ethernet.vlans(guest):
+        assert str(VLAN) in ethernet.table(guest, "vlan").values()
+    ethernet.eventually(lambda: str(VLAN) not in ethernet.table(guest, "vlan").values())
+
+
 def test_the_default_gid_follows_the_mac(guest):
     def default_gids():
         return {entry.split()[1] for entry in ethernet.table(guest, "gid").values()}

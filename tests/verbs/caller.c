@@ -215,6 +215,11 @@ struct ibv_ah_attr caller_path(u8 port, u16 dlid)
 	return (struct ibv_ah_attr){ .port_num = port, .dlid = dlid };
 }
 
+void caller_use_roce(struct ibv_ah_attr *path, union ibv_gid gid)
+{
+	add_grh(path, gid);
+}
+
 void caller_address_work(union any_send_wr *any, const struct end *end,
 			 const struct work *work)
 {

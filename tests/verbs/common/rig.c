@@ -168,6 +168,8 @@ static void aim(struct end *end, struct end *peer, u8 port)
 	attr->qp_access_flags = REMOTE_ACCESS;
 	attr->path_mtu = IBV_MTU_1024;
 	attr->ah_attr = caller_path(port, port_lid(peer->card, port));
+	if (!port_lid(peer->card, port))
+		caller_use_roce(&attr->ah_attr, port_gid(peer->card, port));
 	attr->dest_qp_num = peer->qp->qp_num;
 	attr->max_rd_atomic = 4;
 	attr->max_dest_rd_atomic = 4;

@@ -131,6 +131,8 @@ struct ibv_qp *caller_create_qp(struct card *card,
 				struct ibv_qp_init_attr *init, bool signal_all);
 int caller_moderate_cq(struct ibv_cq *cq, u16 count, u16 period_us);
 struct ibv_ah_attr caller_path(u8 port, u16 dlid);
+/* @gid is a port's first, which contains its MAC. */
+void caller_use_roce(struct ibv_ah_attr *path, union ibv_gid gid);
 bool caller_take_event(struct event *event);
 
 #endif
