@@ -237,10 +237,12 @@ static int hermon_add_devlink_ports(struct hermon_dev *dev)
 	struct hermon_function *function = dev->function;
 
 	while (function->port_count < dev->caps.ports) {
-		u8 i = function->port_count;
-		int err = devl_port_register_with_ops(priv_to_devlink(function),
-						      &function->ports[i], i + 1, &hermon_port_ops);
+		struct devlink_port *port = &function->ports[function->port_count];
+		int err;
 
+		memset(port, 0, sizeof(*port));
+		err = devl_port_register_with_ops(priv_to_devlink(function), port,
+						  function->port_count + 1, &hermon_port_ops);
 		if (err)
 			return err;
 		function->port_count++;
@@ -285,9 +287,15 @@ int hermon_kinds_publish(struct hermon_dev *dev)
 	return 0;
 }
 
+/* After a reload that has kept the device, but perhaps not devlink's ports */
+int hermon_kinds_restore(struct hermon_dev *dev)
+{
+	return hermon_add_devlink_ports(dev) ?: hermon_kinds_publish(dev);
+}
+
 void hermon_kinds_withdraw(struct hermon_dev *dev)
 {
-	for (int i = 0; i < dev->caps.ports; i++)
+	for (int i = 0; i < min(dev->caps.ports, dev->function->port_count); i++)
 		if (hermon_port_is_ib(&dev->ports[i]))
 			devlink_port_type_clear(&dev->function->ports[i]);
 }

@@ -144,19 +144,36 @@ static void hermon_choose_name(struct hermon_function *function)
 	strscpy(function->name, old && !strchr(old, '%') ? old : KBUILD_MODNAME "_%d");
 }
 
-/* Replaces the RDMA device with a new one of the same name. */
-int hermon_remake(struct hermon_function *function)
+static int hermon_up_again(struct hermon_function *function)
 {
-	int err;
+	int err = hermon_up(priv_to_devlink(function));
 
-	hermon_choose_name(function);
-	hermon_down(function);
-	err = hermon_up(priv_to_devlink(function));
 	hermon_recovery_note(function, err);
 	return err;
 }
 
-/* New parameters come into force only after this, so the work is done later. */
+/* Replaces the RDMA device with a new one of the same name. */
+int hermon_remake(struct hermon_function *function)
+{
+	hermon_choose_name(function);
+	hermon_down(function);
+	return hermon_up_again(function);
+}
+
+/* devlink wants its ports gone, and an interface cannot outlive its port. */
+static void hermon_drop_ports(struct hermon_function *function)
+{
+	const u8 *kinds = function->kinds.kinds;
+
+	if (!function->dev || ((kinds[0] | kinds[1]) & HERMON_KIND_ETHERNET)) {
+		hermon_choose_name(function);
+		hermon_down(function);
+	} else {
+		hermon_kinds_withdraw(function->dev);
+	}
+	hermon_kinds_fini(function);
+}
+
 static int hermon_reload_down(struct devlink *devlink, bool netns_change,
 			      enum devlink_reload_action action,
 			      enum devlink_reload_limit limit,
@@ -172,6 +189,9 @@ static int hermon_reload_down(struct devlink *devlink, bool netns_change,
 		NL_SET_ERR_MSG_MOD(extack, "the PCI core is resetting the card");
 		return -EBUSY;
 	}
+
+	if (action == DEVLINK_RELOAD_ACTION_DRIVER_REINIT)
+		hermon_drop_ports(function);
 	return 0;
 }
 
@@ -181,8 +201,11 @@ static int hermon_reload(struct devlink *devlink)
 	struct hermon_function *function = devlink_priv(devlink);
 	u32 sizes[HERMON_SIZES];
 
+	if (!function->dev)
+		return hermon_up_again(function);
+
 	hermon_devlink_read_sizes(devlink, sizes);
-	if (!function->dev || memcmp(sizes, function->sizes, sizeof(sizes)))
+	if (memcmp(sizes, function->sizes, sizeof(sizes)) || hermon_kinds_restore(function->dev))
 		return hermon_remake(function);
 
 	hermon_halt_as_asked(function->dev, "a reload");
@@ -199,14 +222,15 @@ static int hermon_reload_up(struct devlink *devlink, enum devlink_reload_action 
 {
 	int err = hermon_reload(devlink);
 
-	*performed = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT);
+	*performed = BIT(action);
 	if (err)
 		NL_SET_ERR_MSG_MOD(extack, "the card did not start: see the kernel log");
 	return err;
 }
 
 static const struct devlink_ops hermon_devlink_ops = {
-	.reload_actions = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT),
+	.reload_actions = BIT(DEVLINK_RELOAD_ACTION_DRIVER_REINIT) |
+			  BIT(DEVLINK_RELOAD_ACTION_FW_ACTIVATE),
 	.reload_down = hermon_reload_down,
 	.reload_up = hermon_reload_up,
 };

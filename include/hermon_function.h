@@ -70,6 +70,7 @@ void hermon_kinds_init(struct hermon_function *function);
 void hermon_kinds_fini(struct hermon_function *function);
 int hermon_kinds_choose(struct hermon_dev *dev);
 int hermon_kinds_publish(struct hermon_dev *dev);
+int hermon_kinds_restore(struct hermon_dev *dev);
 void hermon_kinds_withdraw(struct hermon_dev *dev);
 
 int hermon_devlink_add_params(struct devlink *devlink);

@@ -28,6 +28,7 @@ FAULTS = {
 REQUESTS = {
     "echo 1 >/sys/bus/pci/devices/$PCI_A/reset": "halting the card for a PCI reset",
     "devlink dev reload pci/$PCI_A": "halting the card for a reload",
+    "devlink dev reload pci/$PCI_A action fw_activate": "halting the card for a reload",
     "devlink health test pci/$PCI_A reporter fw_fatal": "a test of recovery was asked for",
 }
 

@@ -66,6 +66,22 @@ def test_ip_carries_on(guest):
 
 
 @SWEEP
+def test_activating_firmware_keeps_the_interface_and_a_reload_replaces_it(guest):
+    before = interfaces(guest), recovery.identities(guest)
+    with recovery.expected(guest, "halting the card for a reload"):
+        guest.run("devlink dev reload pci/$PCI_A action fw_activate")
+    assert interfaces(guest) == before[0]
+
+    guest.discard()
+    guest.run("devlink dev reload pci/$PCI_A")
+    assert guest.run("devlink port | grep -c \"$PCI_A/.: type eth netdev\"").stdout == "2\n"
+    assert {name for _, name in recovery.identities(guest)} == {name for _, name in before[1]}
+    guest.start_ethernet()
+    with ethernet.apart(guest):
+        ethernet.check_stream(guest)
+
+
+@SWEEP
 def test_a_transmit_timeout_starts_a_recovery(guest):
     guest.expect_kernel("NETDEV WATCHDOG")
     with flooded(guest):
