@@ -65,7 +65,7 @@ COMMANDS = {
     0x043: Command("QUERY_PORT"),
     0x047: Command("SET_VLAN_FLTR"),
     0x048: Command("SET_MCAST_FLTR", "multicast_filter"),
-    0x049: Command("DUMP_ETH_STATS"),
+    0x049: Command("DUMP_ETH_STATS", "statistics_modifier"),
     0x04d: Command("SENSE_PORT"),
     0x054: Command("QUERY_IF_STAT", "counter_modifier"),
     0x056: Command("QUERY_FUNC"),

@@ -76,7 +76,7 @@ def table_steps(guest, driver):
         yield name, partial(guest.run, ["sh", "-ec", script])
     yield "receive", partial(receive, guest)
     for version in ("v1", "v2") if card == "cx3pro" else ("v1",):
-        yield f"roce.{version}", partial(connect, guest, version)
+        yield f"roce-{version}", partial(connect, guest, version)
     if card.startswith("cx3"):
         yield "priorities", partial(guest.run, ["sh", "-ec", PRIORITIES])
     yield "filters", partial(change_filters, guest)
@@ -86,6 +86,6 @@ def table_steps(guest, driver):
 def rule_steps(guest, driver):
     yield "load", partial(load, guest, driver, ethernet.load_with_flow_steering)
     yield "flows", partial(steer, guest, CHOICES)
-    yield "roce.v2", partial(connect, guest, "v2")
+    yield "roce-v2", partial(connect, guest, "v2")
     yield "filters", partial(change_filters, guest)
     yield "unload", guest.unload_driver
