@@ -77,13 +77,13 @@ def test_without_roce_the_interface_and_the_infiniband_port_still_work(guest, dr
     offer(guest, port_type=mix, roce="off")
     guest.load_driver(driver, active=False)
     guest.start_ethernet()
+    guest.start_opensm()
     assert ethernet.interface(guest, port=1 + kinds.index("eth"))
     assert lines(guest, "infiniband/*/ports/*/link_layer").count("InfiniBand") == kinds.count("ib")
     if kinds[0] == "eth":
         with ethernet.apart(guest):
             ethernet.check_stream(guest)
     else:
-        guest.start_opensm()
         check_traffic(guest, 1, "ib")
 
 
