@@ -40,7 +40,7 @@ def load():
 
 
 def run_pytest(environment, tests, *options):
-    return subprocess.run(["pytest", "-q", "-pno:cacheprovider", *options,
+    return subprocess.run(["pytest", "-q", "-ocache_dir=build/mutation/cache", *options,
                            *(f"tests/{test}" for test in dict.fromkeys(tests))],
                           cwd=CHECKOUT, env=environment, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

@@ -33,6 +33,18 @@ def test_twenty_times(guest, driver):
         assert ledger.tolerated(guest, ledger.CONTROL_LIBERTIES) == liberties
 
 
+@pytest.mark.sweep
+@pytest.mark.kmemleak
+@pytest.mark.guest(driver="hermon", kernel="debug")
+def test_once(guest):
+    """Quick enough to run for each mutant that leaks."""
+    for name in "user.transfer.rc_send", "kernel.fastreg.local_invalidate":
+        cases.run(guest, name)
+    guest.unload_driver()
+    ledger.assert_cards_hold_nothing(guest)
+    ledger.assert_kernel_leaked_nothing(guest)
+
+
 def test_killed_process(guest):
     """The kernel takes back queues that are still moving data."""
     with ledger.balanced(guest):

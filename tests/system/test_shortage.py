@@ -76,6 +76,26 @@ def test_commands_in_verbs(guest):
     assert_nothing_left(guest)
 
 
+@pytest.mark.guest(driver="hermon", kernel="debug", link="eth", card="cx3pro")
+@pytest.mark.sweep
+@pytest.mark.kmemleak
+@pytest.mark.parametrize("kept_in", ["table", "rule"])
+def test_flows(guest, kept_in):
+    guest.discard()
+    if kept_in == "rule":
+        guest.run("devlink dev param set pci/$PCI_B name flow_table_size value 8192 "
+                  "cmode driverinit && devlink dev reload pci/$PCI_B")
+    # An open interface's commands would take the failures that are meant for the verb.
+    guest.run("for name in $(ls /sys/bus/pci/devices/$PCI_B/net); do ip link set $name down; done")
+    cases.run(guest, f"user.flow_shortage.{kept_in}_commands")
+
+    count_only(guest, "failslab", {})
+    with injection.counted(guest, ["failslab"]) as failures:
+        cases.run(guest, f"user.flow_shortage.{kept_in}_allocations")
+    assert failures["failslab"]
+    assert_nothing_left(guest)
+
+
 def own_requests(guest, facility):
     """Leaves out the thousands that the RDMA core makes for sysfs and for its MAD queues.
 

@@ -38,8 +38,8 @@ SETTINGS = {
 }
 
 # These need more time or another guest: other files run them.
-ELSEWHERE = ("count", "halt", "intruder", "isolation", "junk", "kernel_shortage", "length", "limit",
-             "restart", "shortage", "stress", "user_shortage")
+ELSEWHERE = ("count", "flow_shortage", "halt", "intruder", "isolation", "junk", "kernel_shortage",
+             "length", "limit", "restart", "shortage", "stress", "user_shortage")
 
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 

@@ -5,6 +5,7 @@ const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(abi),
 			  SUITE(count),
 			  SUITE(fault),
+			  SUITE(flow_shortage),
 			  SUITE(halt),
 			  SUITE(inline),
 			  SUITE(intruder),

@@ -8,9 +8,9 @@
 #define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
 
 extern const struct test_case abi_cases[], count_cases[], fault_cases[],
-	halt_cases[], inline_cases[], intruder_cases[], junk_cases[],
-	length_cases[], link_cases[], region_cases[], timestamp_cases[],
-	user_shortage_cases[], window_cases[], xrc_cases[];
+	flow_shortage_cases[], halt_cases[], inline_cases[], intruder_cases[],
+	junk_cases[], length_cases[], link_cases[], region_cases[],
+	timestamp_cases[], user_shortage_cases[], window_cases[], xrc_cases[];
 
 /* Page-aligned anonymous memory, unmapped when the case ends. */
 void *map_memory(size_t size, int extra_flags);
