@@ -3,6 +3,7 @@
 
 import json
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -173,11 +174,11 @@ def test_nvme(guest):
     """The host's card fails, and then the target's."""
     target, size = guest.nodes[1], 16 * MIB
 
-    def interrupt():
-        for node in guest, target:
-            ledger.await_packets(guest, size // 1024 // 8)
-            fail(node)
+    def interrupt(node):
+        ledger.await_packets(guest, size // 1024 // 8)
+        fail(node)
 
     with (ethernet.between(guest, target), storage.backing_file(target, size),
           storage.nvme(guest, target) as device):
-        storage.verify(guest, device, size, storage.MIXED, target, meanwhile=interrupt)
+        for node in guest, target:
+            storage.verify(guest, device, size, storage.MIXED, target, partial(interrupt, node))
