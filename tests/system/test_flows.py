@@ -53,11 +53,12 @@ CHOICES = [
 
 
 def check_choice(guest, data, taken, left):
+    print("flow", data.hex())
     with flows.receiving(guest, data) as receiver:
         for other in left:
             frames.inject(guest, other, MISS_BYTES)
         frames.inject(guest, taken, HIT_BYTES)
-        receiver.wait_for(f"{HIT_BYTES}\n")
+        receiver.wait_for(f"{HIT_BYTES}\n", timeout=30)
         assert str(MISS_BYTES) not in receiver.stdout
 
 
@@ -85,7 +86,7 @@ def test_the_lower_priority_number_wins(guest, driver):
     with flows.receiving(guest, flow(TO_MAC, priority=2)) as second:
         check_choice(guest, flow(TO_MAC, priority=1), frame(MAC), [])
         frames.inject(guest, frame(MAC), MISS_BYTES)
-        second.wait_for(f"{MISS_BYTES}\n")
+        second.wait_for(f"{MISS_BYTES}\n", timeout=30)
         assert str(HIT_BYTES) not in second.stdout
 
 
