@@ -101,7 +101,7 @@ void cx_eth_describe_link(const CxPort *port, uint8_t *answer);
 /* eth_io.c */
 void cx_eth_send_roce(CxPort *port, const IbPacket *packet, unsigned flags);
 void cx_eth_arrived(CxPort *port, const uint8_t *data, size_t bytes);
-void cx_eth_looped_back(CxPort *port, const CxFrame *frame);
+void cx_eth_looped_back(CxPort *port, const CxFrame *looped);
 
 /* steering.c */
 bool cx_eth_vlan_passes(const CxPort *port, const EthHeader *header);

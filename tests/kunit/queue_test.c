@@ -134,7 +134,7 @@ static void the_headroom_stays_stamped_over_laps(struct kunit *test)
 	expect_empty(&rig);
 }
 
-static void a_chain_stamps_for_each_of_its_requests(struct kunit *test)
+static void a_chain_stamps_after_every_request(struct kunit *test)
 {
 	static struct ib_sge list[14] = {
 		[0 ... 13] = { 0x1000, 64, 7 },
@@ -486,7 +486,7 @@ static void a_halted_card_flushes_what_it_had_not_completed(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_headroom_stays_stamped_over_laps),
-	KUNIT_CASE(a_chain_stamps_for_each_of_its_requests),
+	KUNIT_CASE(a_chain_stamps_after_every_request),
 	KUNIT_CASE(a_send_is_written_before_its_owner_bit),
 	KUNIT_CASE(a_receive_is_written_before_its_count),
 	KUNIT_CASE(one_completion_retires_a_full_queue_across_the_wrap),

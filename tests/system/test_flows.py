@@ -36,9 +36,6 @@ def tcp(port):
 CHOICES = [
     (flow(TO_MAC), frame(MAC), [frame(OTHER)]),
     (flow(flows.ethernet(GROUP)), frame(GROUP), [frame("01:00:5e:01:02:04")]),
-    (flow(flows.ethernet(MAC, source=STRANGER)), frame(MAC),
-     [frame(MAC).replace(flows.mac(STRANGER), flows.mac(OTHER))]),
-    (flow(flows.ethernet(MAC, kind=EXPERIMENTAL)), frame(MAC), [udp(2000)]),
     (flow(flows.ethernet(MAC, vlan=10)), tagged(10), [tagged(11), frame(MAC)]),
     (flow(TO_MAC, flows.ipv4(STRANGERS_ADDRESS, ADDRESS_A)), udp(2000),
      [udp(2000).replace(socket.inet_aton(address), socket.inet_aton("192.0.2.7"))
@@ -49,6 +46,12 @@ CHOICES = [
     (flow(kind=flows.ALL_DEFAULT), frame(OTHER), [frame(flows.WHOLE_MAC)]),
     (flow(kind=flows.MC_DEFAULT), frame(GROUP), [frame(OTHER)]),
     (flow(kind=flows.SNIFFER), frame(flows.WHOLE_MAC), []),
+]
+# mlx4 has these fields, but its verbs ignore them, and so take every frame for that MAC.
+BEYOND_MLX4 = [
+    (flow(flows.ethernet(MAC, source=STRANGER)), frame(MAC),
+     [frame(MAC).replace(flows.mac(STRANGER), flows.mac(OTHER))]),
+    (flow(flows.ethernet(MAC, kind=EXPERIMENTAL)), frame(MAC), [udp(2000)]),
 ]
 
 
@@ -62,6 +65,11 @@ def check_choice(guest, data, taken, left):
         assert str(MISS_BYTES) not in receiver.stdout
 
 
+def open_multicast_filter(guest):
+    guest.run("ip link set $NET_A allmulticast on")
+    frames.await_arrival(guest, GROUP)
+
+
 def refusal(guest, data):
     return flows.start(guest, data).wait(check=False).stderr
 
@@ -73,7 +81,8 @@ def test_each_field_and_kind(guest, driver):
     ethernet.load_with_flow_steering(guest, driver)
     guest.run("ip link add link $NET_A name v10 type vlan id 10 && "
               "ip link add link $NET_A name v11 type vlan id 11")
-    for choice in CHOICES:
+    open_multicast_filter(guest)
+    for choice in CHOICES + BEYOND_MLX4 * (driver == "hermon"):
         check_choice(guest, *choice)
     frames.await_filtering(guest, MAC)
 
@@ -93,8 +102,10 @@ def test_the_lower_priority_number_wins(guest, driver):
 @ethernet.guests(driver="hermon")
 def test_a_destination_needs_no_rules(guest):
     """mlx4 has flows only with firmware's rules."""
+    open_multicast_filter(guest)
     for choice in CHOICES[:2]:
         check_choice(guest, *choice)
+    guest.run("ip link set $NET_A allmulticast off")
     frames.await_filtering(guest, MAC)
     assert MAC not in ethernet.table(guest, "mac").values()
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""Which ports are InfiniBand and which Ethernet: by what the card offers, by sensing, by devlink."""
+"""Which ports are InfiniBand and which Ethernet: by the card's offer, by sensing, by devlink."""
 
 import json
 
