@@ -203,34 +203,54 @@ struct ib_mr *hermon_get_dma_mr(struct ib_pd *ibpd, int access)
 	return hermon_mr_finish(to_hermon(ibpd->device), mr, 0);
 }
 
-static struct ib_umem *hermon_mr_pin(struct hermon_dev *dev,
-				     struct hermon_mtt *mtt, u64 start,
-				     u64 length, u64 iova, int access)
+/* What a user asks to register */
+struct hermon_extent {
+	u64 start; /* an address, or an offset in the dma-buf */
+	u64 length;
+	u64 iova;
+	const int *dmabuf_fd; /* NULL for the process's own memory */
+};
+
+/* The card cannot fault a page in, so a dma-buf stays pinned like any memory. */
+static struct ib_umem *hermon_extent_get(struct hermon_dev *dev,
+					const struct hermon_extent *extent, int access)
 {
-	struct ib_umem *umem;
+	struct ib_umem_dmabuf *dmabuf;
+
+	if (extent->start != (unsigned long)extent->start ||
+	    extent->length != (size_t)extent->length ||
+	    extent->iova + extent->length - 1 < extent->iova)
+		return ERR_PTR(-EINVAL);
+	if (!extent->dmabuf_fd)
+		return ib_umem_get(&dev->ibdev, extent->start, extent->length, access);
+
+	dmabuf = ib_umem_dmabuf_get_pinned(&dev->ibdev, extent->start, extent->length,
+					   *extent->dmabuf_fd, access);
+	return IS_ERR(dmabuf) ? ERR_CAST(dmabuf) : &dmabuf->umem;
+}
+
+static struct ib_umem *hermon_mr_pin(struct hermon_dev *dev, struct hermon_mtt *mtt,
+				     struct hermon_extent extent, int access)
+{
+	struct ib_umem *umem = hermon_extent_get(dev, &extent, access);
 	int err;
 
-	if (start != (unsigned long)start || length != (size_t)length ||
-	    iova + length - 1 < iova)
-		return ERR_PTR(-EINVAL);
-
-	umem = ib_umem_get(&dev->ibdev, start, length, access);
 	if (IS_ERR(umem))
 		return umem;
 
-	err = hermon_mtt_from_umem(dev, mtt, umem, iova);
+	err = hermon_mtt_from_umem(dev, mtt, umem, extent.iova);
 	if (err) {
 		ib_umem_release(umem);
 		return ERR_PTR(err);
 	}
 
 	/* The core sets this too, but most kernels cut it to a long. */
-	umem->iova = iova;
+	umem->iova = extent.iova;
 	return umem;
 }
 
-struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
-				 u64 iova, int access, struct ib_udata *udata)
+static struct ib_mr *hermon_mr_register(struct ib_pd *ibpd, struct hermon_extent extent,
+					int access, struct ib_udata *udata)
 {
 	struct hermon_dev *dev = to_hermon(ibpd->device);
 	struct ib_umem *umem;
@@ -244,7 +264,7 @@ struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
 		return ERR_PTR(-ENOMEM);
 
 	mr->object.epoch = hermon_caller_epoch(dev, udata);
-	umem = hermon_mr_pin(dev, &mr->mtt, start, length, iova, access);
+	umem = hermon_mr_pin(dev, &mr->mtt, extent, access);
 	if (IS_ERR(umem))
 		return hermon_mr_finish(dev, mr, PTR_ERR(umem));
 
@@ -255,24 +275,40 @@ struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
 	return hermon_mr_finish(dev, mr, 0);
 }
 
+struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
+				 u64 iova, int access, struct ib_udata *udata)
+{
+	return hermon_mr_register(ibpd, (struct hermon_extent){ start, length, iova },
+				  access, udata);
+}
+
+struct ib_mr *hermon_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length,
+				   u64 iova, int fd, int access,
+				   struct uverbs_attr_bundle *attrs)
+{
+	return hermon_mr_register(ibpd, (struct hermon_extent){ offset, length, iova, &fd },
+				  access, &attrs->driver_udata);
+}
+
 /* The memory for a changed region, or NULL if the region's own will do */
 static struct ib_umem *hermon_mr_repin(struct hermon_dev *dev,
 				       const struct hermon_mr *mr,
 				       struct hermon_mtt *mtt, int changes,
-				       u64 start, u64 length, u64 iova, int access)
+				       struct hermon_extent extent, int access)
 {
 	const struct ib_umem *old = mr->umem;
 
 	if (changes & IB_MR_REREG_TRANS)
-		return hermon_mr_pin(dev, mtt, start, length, iova, access);
+		return hermon_mr_pin(dev, mtt, extent, access);
 	if (old->writable || !ib_access_writable(access))
 		return NULL;
 
 	/* Pages that were pinned for reading may be shared, or the zero page. */
-	if (old->owning_mm != current->mm)
+	if (old->is_dmabuf || old->owning_mm != current->mm)
 		return ERR_PTR(-EPERM);
-	return hermon_mr_pin(dev, mtt, old->address, old->length, old->iova,
-			     access);
+
+	extent = (struct hermon_extent){ old->address, old->length, old->iova };
+	return hermon_mr_pin(dev, mtt, extent, access);
 }
 
 /*
@@ -294,7 +330,8 @@ struct ib_mr *hermon_rereg_user_mr(struct ib_mr *ibmr, int changes, u64 start,
 	if (access & IB_ZERO_BASED)
 		return ERR_PTR(-EOPNOTSUPP);
 
-	umem = hermon_mr_repin(dev, mr, &mtt, changes, start, length, iova, access);
+	umem = hermon_mr_repin(dev, mr, &mtt, changes,
+			       (struct hermon_extent){ start, length, iova }, access);
 	if (IS_ERR(umem))
 		return ERR_CAST(umem);
 

@@ -35,8 +35,9 @@ static const struct {
 };
 
 /*
- * IB_DEVICE_SRQ_RESIZE stays clear, since only the kernel's SRQs can be resized:
- * the core answers a user's plain query from the copy that the kernel reads.
+ * IB_DEVICE_SRQ_RESIZE stays clear, since the stock provider cannot resize an SRQ:
+ * the core answers a user's plain query from the copy that the kernel reads. The
+ * native provider resizes unaided, and adds the flag itself.
  */
 static void hermon_show_features(const struct hermon_dev *dev,
 				 struct ib_device_attr *attr)
@@ -261,6 +262,7 @@ static const struct ib_device_ops hermon_ops = {
 
 	.get_dma_mr = hermon_get_dma_mr,
 	.reg_user_mr = hermon_reg_user_mr,
+	.reg_user_mr_dmabuf = hermon_reg_dmabuf_mr,
 	.rereg_user_mr = hermon_rereg_user_mr,
 	.alloc_mr = hermon_alloc_mr,
 	.map_mr_sg = hermon_map_mr_sg,

@@ -13,6 +13,8 @@ RUNS = [(card, name) for name in work.WORKS for card in work.CARDS
         if name != "rules" or card == "cx3pro"]
 WITHOUT_WINDOWS = ("cx", "cx2")
 VERBS = {"ethernet": {"add_gid", "del_gid"}, "rules": {"create_flow", "destroy_flow"}}
+# To the card, a dma-buf's region is like any other.
+BEYOND_MLX4 = {"reg_user_mr_dmabuf"}
 
 
 @pytest.mark.parametrize("card, name", [
@@ -33,7 +35,7 @@ def check_every_verb_is_called(run, uncalled):
     if run.work in VERBS:
         assert not uncalled & VERBS[run.work]
     else:
-        assert uncalled == set().union(*VERBS.values(),
+        assert uncalled == set().union(*VERBS.values(), BEYOND_MLX4,
                                        ["dealloc_mw"] * (run.card in WITHOUT_WINDOWS))
 
 
