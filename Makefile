@@ -34,6 +34,6 @@ bench:
 	@bench/run $(ROWS)
 
 clean:
-	rm -rf build ibdm/build
+	rm -rf build ibdm/build provider/build
 	rm -f *.o *.ko *.mod *.mod.c .*.o .*.cmd Module.symvers modules.order
 	rm -f tests/kunit/*.o tests/kunit/.*.cmd

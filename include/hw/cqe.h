@@ -55,6 +55,7 @@ enum hermon_syndrome {
 /* hermon_cqe.ip_status */
 #define HERMON_CQE_IP_GOOD		BIT(12)
 #define HERMON_CQE_TCP_OR_UDP		GENMASK(11, 10)
+#define HERMON_CQE_IPV4			BIT(6)
 
 /* hermon_cqe.l4_status */
 #define HERMON_CQE_L4_GOOD		BIT(2)
@@ -84,7 +85,8 @@ struct hermon_cqe {
 			u8 syndrome;
 		};
 	};
-	u8 reserved_1c[3];
+	u8 reserved_1c;
+	u8 time_low[2]; /* of a timestamp, whose upper 32 bits replace sl and slid */
 	u8 owner_opcode;
 };
 

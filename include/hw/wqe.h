@@ -38,12 +38,14 @@ enum hermon_send_opcode {
 	HERMON_SEND_FETCH_ADD		= 0x12,
 	HERMON_SEND_MASKED_COMPARE_SWAP	= 0x14,
 	HERMON_SEND_MASKED_FETCH_ADD	= 0x15,
+	HERMON_SEND_BIND		= 0x18,
 	HERMON_SEND_FAST_REGISTER	= 0x19,
 	HERMON_SEND_LOCAL_INVALIDATE	= 0x1b,
 };
 
 /* hermon_control_seg.owner_opcode */
 #define HERMON_WQE_ODD_LAP		BIT(31)
+#define HERMON_WQE_BLUEFLAME_COUNT	GENMASK(23, 8)
 #define HERMON_WQE_REREAD		BIT(6)
 
 /* hermon_control_seg.fence_units */
@@ -51,6 +53,7 @@ enum hermon_send_opcode {
 #define HERMON_WQE_UNITS		GENMASK(5, 0)
 
 /* hermon_control_seg.flags */
+#define HERMON_WQE_XRC_SRQN		GENMASK(31, 8)
 #define HERMON_WQE_STRONG_ORDER		BIT(7)
 #define HERMON_WQE_CHECKSUMS		GENMASK(5, 4)
 #define HERMON_WQE_SIGNALED		GENMASK(3, 2)
@@ -80,9 +83,14 @@ enum hermon_send_opcode {
 
 struct hermon_control_seg {
 	__be32 owner_opcode;
-	__be16 vlan;
-	u8 insert;
-	u8 fence_units;
+	union {
+		struct {
+			__be16 vlan;
+			u8 insert;
+			u8 fence_units;
+		};
+		__be32 qpn_fence_units; /* for BlueFlame: the send doorbell's value too */
+	};
 	__be32 flags;
 	__be32 immediate;
 };
@@ -167,6 +175,21 @@ struct hermon_register_seg {
 };
 
 static_assert(sizeof(struct hermon_register_seg) == 48);
+
+/* hermon_bind_seg.kind; its access has the remote rights of a registration. */
+#define HERMON_BIND_TYPE_2		BIT(31)
+#define HERMON_BIND_ZERO_BASED		BIT(30)
+
+struct hermon_bind_seg {
+	__be32 access;
+	__be32 kind;
+	__be32 window_key;
+	__be32 region_key;
+	__be64 address;
+	__be64 length;
+};
+
+static_assert(sizeof(struct hermon_bind_seg) == 32);
 
 struct hermon_invalidate_seg {
 	__be64 reserved_00;
