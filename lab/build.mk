@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # What the lab builds from the checkout, all under build/.  Run it with lab/make.
 #
-#   qemu, programs, build/bin/NAME     whatever the kernel
+#   qemu, programs, provider,
+#   build/bin/NAME                     whatever the kernel
 #   boot, module-NAME                  for KERNEL=stock or KERNEL=debug
 #   lint-NAME                          see lab/lint.mk
 
@@ -86,6 +87,7 @@ build/obj/tests/% build/obj/bench/%: CFLAGS += -Wno-missing-field-initializers
 build/verbs.a: $(call objects,$(VERBS)) $(call directories,$(VERBS))
 
 $(eval $(call program,verbs-test,$(VERBS),,$(RDMA_LIBS)))
+$(eval $(call program,which-provider,lab/guest/which-provider.c,,-libverbs))
 $(eval $(call program,connectx-switch,$(wildcard model/switch/*.c),build/model.a))
 build/obj/tests/fabric/%: INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 $(eval $(call program,smp-set,tests/fabric/smp-set.c,,-libmad))
@@ -94,6 +96,7 @@ $(eval $(call program,raw-flow,tests/fabric/raw-flow.c,,-libverbs))
 $(eval $(call program,mpi-check,tests/fabric/mpi-check.c,,$(shell pkg-config --libs ompi-c)))
 COMPARE := $(wildcard tests/compare/user/*.c tests/compare/both/*.c)
 $(eval $(call program,compare-user,$(COMPARE),build/verbs.a,$(RDMA_LIBS)))
+$(eval $(call program,bench-user,$(wildcard bench/user/*.c),build/verbs.a,$(RDMA_LIBS)))
 $(foreach source,$(wildcard bench/*.c),\
 	$(eval $(call program,$(basename $(notdir $(source))),$(source),build/verbs.a,$(RDMA_LIBS))))
 
@@ -110,6 +113,26 @@ build/bin/model-test: $(call objects,$(MODEL_TESTS:%=sanitized/%)) $(call direct
 build/bin/model-test: LIBS := $(SANITIZE)
 
 include tests/ibdm/build.mk
+
+# The native provider, by its own Makefile and with the flags that Debian gives the stock one.
+# build/provider/root is what installing it as the default changes.
+
+PROVIDER := $(wildcard provider/*.[ch] provider/kernel/*/*.h include/hw/*.h) provider/Makefile
+.PHONY: provider
+provider: build/provider/installed
+build/provider/installed: $(PROVIDER) provider/
+	echo "lab: building the provider"
+	install -D -m 644 -t $(@D)/root/etc/libibverbs.d /etc/libibverbs.d/mlx4.driver
+	ln -sfn $(call part,rdma-core)/src $(@D)/rdma-core
+	+eval "$$(DEB_CFLAGS_APPEND=-Werror dpkg-buildflags --export=sh)" && \
+		$(MAKE) -C provider install-default O=../$(@D) RDMA_CORE=../$(@D)/rdma-core \
+		DESTDIR=../$(@D)/root
+	touch $@
+
+# For the linter
+$(call objects,$(filter %.c,$(PROVIDER))): build/provider/installed
+build/obj/provider/%: INCLUDES := -Iprovider/kernel -Iinclude -fno-strict-aliasing \
+	$(addprefix -isystem build/provider/,include rdma-core/kernel-headers rdma-core)
 
 # The kernel and its initramfs
 
@@ -152,12 +175,21 @@ $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)
 	modprobe -d $(KERNEL_ROOT) -S $(RELEASE) --show-depends -a 9pnet_virtio 9p overlay | \
 		awk '$$1 == "insmod" && !seen[$$2]++ { print 10 + n++, $$2 }' | \
 		while read -r order file; do xz -dcf $$file >$@.d/modules/$$order.ko; done
+	$(if $(filter %.ko,$^),cp $(filter %.ko,$^) $@.d/modules/)
 	(cd $@.d && find . | cpio --quiet -o -H newc -R 0:0) >$@.new
 	$(publish)
 
 # Modules.  Kbuild writes beside its sources, so each is built among links to them.
 
 kbuild = $(MAKE) -C $(KDIR) M="$(CURDIR)/$1" W=1 KCFLAGS=-Werror KDOC_WERROR=1
+
+# The stock kernel has this built in.
+build/debug/initramfs: build/debug/udmabuf/udmabuf.ko
+build/debug/udmabuf/udmabuf.ko: $(KERNEL_STAMP)
+	mkdir -p $(@D)
+	cp $(KERNEL_ROOT)/src/drivers/dma-buf/udmabuf.c $(@D)/
+	echo 'obj-m := udmabuf.o' >$(@D)/Kbuild
+	+$(MAKE) -C $(KDIR) M="$(CURDIR)/$(@D)" modules
 
 # $(call module,NAME,DIRECTORY,ENTRIES OF IT,MAKE ARGUMENTS)
 define module

@@ -29,6 +29,12 @@ def program(name: str) -> Path:
     return BUILD / "bin" / name
 
 
+def provider() -> Path:
+    """The files that installing the native provider changes, under a root of their own."""
+    make("provider")
+    return BUILD / "provider/root"
+
+
 def module_directory(name: str, kernel: str) -> Path:
     """With LAB_COPY=NAME, the driver comes from the changed copy in build/copies/NAME."""
     copy = os.environ.get("LAB_COPY")

@@ -40,7 +40,6 @@ def parse_arguments(argv: list[str]) -> tuple[Config, list[str]]:
     add = parser.add_argument
     for name, choices in CHOICES.items():
         add(f"--{name}", type=word, choices=choices, help=f"default: {getattr(Config, name)}")
-    add("--provider", type=word, choices=["stock"])
     add("--cpus", type=number, metavar="N", help=f"default: {Config.cpus}")
     add("--possible-cpus", type=number, metavar="N", help="CPUs in all; --cpus of them are online")
     add("--memory", type=number, metavar="MIB", help=f"default: {Config.memory}")
@@ -55,7 +54,6 @@ def parse_arguments(argv: list[str]) -> tuple[Config, list[str]]:
 
     split = argv.index("--") if "--" in argv else len(argv)
     options = vars(parser.parse_args(argv[:split]))
-    options.pop("provider", None)
     if options.get("count") and options.get("cpus", 1) != 1:
         parser.error("--count means one CPU")
     options |= {name: tuple(value) for name, value in options.items() if isinstance(value, list)}

@@ -12,6 +12,7 @@ CHOICES = {
     "kernel": ("stock", "debug"),
     "card": ("cx", "cx2", "cx3", "cx3pro"),
     "link": ("ib", "eth"),
+    "provider": ("stock", "native"),
 }
 LIMITS = {
     "cpus": (1, 128),
@@ -61,6 +62,7 @@ class Config:
     kernel: str = "stock"
     card: str = "cx3"
     link: str = "ib"
+    provider: str = "stock"
     cpus: int = 2
     possible_cpus: int = 0  # when there are more than those online
     memory: int = 2048  # MiB

@@ -54,6 +54,14 @@ class RdmaNode(Node):
     def expect_kernel(self, pattern: str) -> None:
         self.logs.expected_reports.append(pattern)
 
+    @property
+    def provider(self) -> str:
+        """The library that should serve the cards.  The native one leaves mlx4 alone."""
+        if self.config.provider == "stock" or self.driver != "hermon":
+            return "libmlx4.so.1"
+        root = build.provider()
+        return f"/{next(root.rglob('libhermon-*.so')).relative_to(root)}"
+
     def load_driver(self, driver: str, active: bool = True, options: str = "") -> None:
         """Loads a driver and, unless told otherwise, brings its ports to active."""
         if driver == "hermon":
@@ -64,6 +72,7 @@ class RdmaNode(Node):
         self._learn_names()
         if active:
             self._require_devices()
+            self._require_provider()
             self.start_ethernet()
             if self.config.cable:
                 self.start_opensm()
@@ -132,6 +141,8 @@ class RdmaNode(Node):
                      "LAB_SM_PORTS": "2" if self.number else "1 2"})
         self.run("modprobe -a ib_uverbs ib_umad rdma_ucm && "
                  "mount -t configfs configfs /sys/kernel/config")
+        if self.config.provider == "native":
+            self.run(["cp", "-R", f"{build.provider()}/.", "/"])
         if self.config.nodes > 1:
             self.run(["lab-join", self.number, self.config.nodes])
             self._learn_names()
@@ -162,6 +173,13 @@ class RdmaNode(Node):
                 tail = "\n".join(self.dmesg().splitlines()[-12:])
                 raise LabError(f"{self.driver} made no device of card {card}:\n{tail}")
 
+    def _require_provider(self) -> None:
+        """libibverbs falls back on the stock provider without a word."""
+        if self.config.provider == "native" and "HCA_A" in self.env:
+            serving = self.run("which-provider $HCA_A").stdout.strip()
+            if ("libhermon" in serving) != (self.driver == "hermon"):
+                raise LabError(f"{serving} serves {self.driver}'s devices, not {self.provider}")
+
 
 class Guest(RdmaNode):
     """The first node, which owns the others.  It runs inside a `with` block."""
@@ -170,6 +188,8 @@ class Guest(RdmaNode):
         build.make("boot", config.kernel)
         if config.driver == "hermon":
             build.module("hermon", config.kernel)
+        if config.provider == "native":
+            build.provider()
         (BUILD / "logs").mkdir(exist_ok=True)
         self.directory = Path(tempfile.mkdtemp(prefix=time.strftime("%m%d-%H%M%S-"),
                                                dir=BUILD / "logs"))
