@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Completions with one field that makes no sense. */
+/* CQs that fail, and completions with one field that makes no sense. */
 #include "qp.h"
 
 #include <strings.h>
@@ -170,10 +170,26 @@ static bool add_extra(CxCard *card, char **args, CxError *error)
                           request.lie.field == CQE_QPN ? "" : " with a QP");
 }
 
+static bool fail_cq(CxCard *card, char **args, CxError *error)
+{
+    Request request = { 0 };
+    CxCq *cq;
+
+    if (!parse_cq(card, args[0], &request, error)) {
+        return false;
+    }
+    cq = request.every_cq ? NULL : cx_object_find(card, CX_CQ, request.cqn);
+    if (cq) {
+        cx_cq_fail(cq, CQ_WRITE_FAILED);
+    }
+    return cq || cx_fail(error, "the card has no such CQ");
+}
+
 #define USAGE "CQN|send:QPN|recv:QPN|all qpn|index|opcode [VALUE]"
 
 const CxComponent cx_cq_faults_component = {
     .faults = (const CxFault[]){
+        { "cq-error", "CQN|send:QPN|recv:QPN", 1, 1, fail_cq },
         { "cqe-extra", USAGE, 2, 3, add_extra },
         { "cqe-spoil", USAGE, 2, 3, spoil_next },
         { 0 },

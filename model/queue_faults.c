@@ -18,16 +18,6 @@ static void *find(CxCard *card, CxKind kind, const char *name, const char *text,
     return object;
 }
 
-static bool fail_cq(CxCard *card, char **args, CxError *error)
-{
-    CxCq *cq = find(card, CX_CQ, "CQ", args[0], error);
-
-    if (cq) {
-        cx_cq_fail(cq, CQ_WRITE_FAILED);
-    }
-    return cq;
-}
-
 static bool fail_srq(CxCard *card, char **args, CxError *error)
 {
     CxSrq *srq = find(card, CX_SRQ, "SRQ", args[0], error);
@@ -68,7 +58,6 @@ static bool stall_sends(CxCard *card, char **args, CxError *error)
 }
 
 static const CxFault faults[] = {
-    { "cq-error", "CQN", 1, 1, fail_cq },
     { "srq-error", "SRQN", 1, 1, fail_srq },
     { "qp-error", "QPN", 1, 1, fail_qp },
     { "send-stall", "[QPN]", 0, 1, stall_sends },

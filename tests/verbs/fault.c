@@ -8,7 +8,7 @@ static void cq_protection_error(void)
 {
 	struct end *near = PAIR(), *far = near->peer;
 
-	inject_fault("cq-error %u", cq_number(far->send_cq));
+	inject_fault("cq-error send:%u", far->qp->qp_num);
 	expect_only_events(IBV_EVENT_CQ_ERR, far->send_cq, 1);
 	expect_only_events(IBV_EVENT_CQ_ERR, far->recv_cq, 0);
 	ping(PAIR());
