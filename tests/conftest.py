@@ -14,6 +14,12 @@ pytest.register_assert_rewrite(*(f"tests.{path.name}" for path in CHECKOUT.glob(
 GUESTS = pytest.StashKey[list]()
 
 
+def repeats_natively(node, fields):
+    """A system test that may load hermon runs again under the native provider, as a sweep."""
+    return (node.path.parent.name == "system" and "provider" not in fields
+            and fields["driver"] != "mlx4" and fields["kernel"] == "stock")
+
+
 def requested_configs(node):
     """Yields a parameter for each combination that a test's guest markers ask for."""
     fields = {"driver": ["hermon", "mlx4"], "kernel": "stock"}
@@ -33,7 +39,12 @@ def requested_configs(node):
         spare = "kernel" in varied and chosen["kernel"] == "debug"
         if spare and chosen["driver"] == "mlx4":
             continue
-        yield pytest.param(Config(**chosen), id=label, marks=marks + [pytest.mark.sweep] * spare)
+        native_label = label.replace("stock", "native", 1)
+        yield pytest.param(Config(**chosen), marks=marks + [pytest.mark.sweep] * spare,
+                           id=native_label if fields.get("provider") == "native" else label)
+        if repeats_natively(node, chosen):
+            yield pytest.param(Config(**chosen, provider="native"), id=native_label,
+                               marks=marks + [pytest.mark.sweep])
 
 
 def pytest_generate_tests(metafunc):

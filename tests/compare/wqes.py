@@ -21,7 +21,7 @@ ROCE_TYPES = {0x8915: "roce_v1", 0x0800: "roce_v2_ipv4", 0x86dd: "roce_v2_ipv6"}
 
 TRANSPORTS = {0: "RC", 1: "UC", 3: "UD", 6: "XRC", 7: "MLX"}
 SEGMENT_SIZES = {"datagram": 48, "remote": 16, "atomic": 16, "masked_atomic": 32,
-                 "register": 48, "invalidate": 32}
+                 "register": 48, "invalidate": 32, "bind": 32}
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ OPCODES = {
     0x12: Opcode("FETCH_ADD", ("remote", "atomic")),
     0x14: Opcode("MASKED_COMPARE_SWAP", ("remote", "masked_atomic")),
     0x15: Opcode("MASKED_FETCH_ADD", ("remote", "atomic")),
+    0x18: Opcode("BIND", ("bind",)),
     0x19: Opcode("REGISTER", ("register",)),
     0x1b: Opcode("INVALIDATE", ("invalidate",)),
 }

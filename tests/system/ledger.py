@@ -8,7 +8,7 @@ OBJECTS = ("live_qps", "live_srqs", "live_cqs", "live_mpts")
 MEMORY = ("live_eqs", "mtt_entries", "icm_bytes", "icm_aux_bytes", "fw_area_bytes")
 # Other drivers get away with these on real cards; docs/rules.md describes them.
 CONTROL_LIBERTIES = ("T1", "T2", "T3", "T5", "T8")
-# The stock provider takes these whatever the driver, so only kernel queues are held to them.
+# The stock provider takes these whatever the driver, so only our own queues are held to them.
 QUEUE_LIBERTIES = ("W1", "W17")
 
 
@@ -26,9 +26,9 @@ def tolerated(guest, rules):
 
 
 @contextmanager
-def balanced(guest, kernel_queues=False):
+def balanced(guest, own_queues=False):
     """The work in the block leaves no object on the cards, and hermon takes no liberty in it."""
-    rules = CONTROL_LIBERTIES + (QUEUE_LIBERTIES if kernel_queues else ())
+    rules = CONTROL_LIBERTIES + (QUEUE_LIBERTIES if own_queues else ())
     objects, liberties = read(guest, OBJECTS), tolerated(guest, rules)
     yield
     assert read(guest, OBJECTS) == objects

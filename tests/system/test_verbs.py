@@ -39,7 +39,8 @@ SETTINGS = {
 
 # These need more time or another guest: other files run them.
 ELSEWHERE = ("count", "flow_shortage", "halt", "intruder", "isolation", "junk", "kernel_shortage",
-             "length", "limit", "restart", "shortage", "stress", "user_shortage")
+             "length", "limit", "restart", "shortage", "stress", "user_shortage",
+             "frame", "ring", *cases.NATIVE_ONLY)
 
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 

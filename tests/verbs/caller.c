@@ -96,12 +96,24 @@ struct ibv_pd *create_pd(struct card *card)
 	return pd;
 }
 
+static void check_provider(struct ibv_context *context)
+{
+	const char *wanted = getenv("LD_PRELOAD");
+	Dl_info serving;
+
+	CHECK(dladdr(context->ops.post_send, &serving));
+	REQUIRE(!wanted || strstr(serving.dli_fname, wanted), "the provider is %s, not %s",
+		serving.dli_fname, wanted);
+}
+
 void caller_open_card(struct card *card)
 {
 	struct ibv_comp_channel *channel;
 
 	card->context = open_device(card->name);
+	check_provider(card->context);
 	card->pd = create_pd(card);
+	style_card(card);
 	CHECK_OK(ibv_query_device(card->context, &card->limits));
 	card->max_sge = card->limits.max_sge;
 
@@ -183,8 +195,11 @@ void caller_map_buffer(struct card *card, struct buffer *buffer)
 
 struct ibv_cq *caller_create_cq(struct card *card, int entries, int vector)
 {
-	return ibv_create_cq(card->context, entries, NULL, *channel_of(card),
-			     vector);
+	return styled_cq(card, (struct ibv_cq_init_attr_ex){
+		.cqe = entries,
+		.channel = *channel_of(card),
+		.comp_vector = vector,
+	});
 }
 
 struct ibv_srq *caller_create_srq(struct card *card,
@@ -197,7 +212,7 @@ struct ibv_qp *caller_create_qp(struct card *card,
 				struct ibv_qp_init_attr *init, bool signal_all)
 {
 	init->sq_sig_all = signal_all;
-	return ibv_create_qp(card->pd, init);
+	return styled_qp(card, init);
 }
 
 int caller_moderate_cq(struct ibv_cq *cq, u16 count, u16 period_us)

@@ -3,9 +3,15 @@
 
 const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(abi),
+			  SUITE(batch),
 			  SUITE(count),
+			  SUITE(dmabuf),
+			  SUITE(dmabuf_shortage),
+			  SUITE(domain),
 			  SUITE(fault),
 			  SUITE(flow_shortage),
+			  SUITE(frame),
+			  SUITE(growth),
 			  SUITE(halt),
 			  SUITE(inline),
 			  SUITE(intruder),
@@ -13,6 +19,7 @@ const struct suite suites[] =
 			  SUITE(length),
 			  SUITE(link),
 			  SUITE(region),
+			  SUITE(ring),
 			  SUITE(timestamp),
 			  SUITE(user_shortage),
 			  SUITE(window),
