@@ -7,11 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from lab import Config, Guest, LabError
+from lab.build import BUILD
 
-from . import datapath, discovery, frames, load, scale, table
+from . import chart, churn, datapath, discovery, frames, load, provider, scale, table
 
 DRIVERS = ("mlx4", "hermon")
-ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS, *frames.ROWS, *discovery.ROWS]
+ROWS = ["load", *datapath.OPERATIONS, *scale.OBJECTS, *churn.ROWS, *load.IDLE_ROWS,
+        *frames.ROWS, *provider.ROWS, *discovery.ROWS]
+CHART = BUILD / "providers.svg"
 
 
 def measure_infiniband(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
@@ -44,11 +47,17 @@ def measure_ethernet(driver: str, rows: list[str], rounds: int) -> list[table.Fi
     return figures
 
 
+GUESTS = [(("load", *datapath.OPERATIONS, *scale.OBJECTS), measure_infiniband),
+          (churn.ROWS, churn.measure), (load.IDLE_ROWS, load.measure_idle),
+          (frames.ROWS, measure_ethernet)]
+
+
 def measure(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
-    ethernet = [row for row in rows if row in frames.ROWS]
-    infiniband = [row for row in rows if row not in ethernet]
-    return ((measure_infiniband(driver, infiniband, rounds) if infiniband else [])
-            + (measure_ethernet(driver, ethernet, rounds) if ethernet else []))
+    figures = []
+    for known, measure_rows in GUESTS:
+        if chosen := [row for row in rows if row in known]:
+            figures += measure_rows(driver, chosen, rounds)
+    return figures
 
 
 def row_prefix(text: str) -> str:
@@ -69,11 +78,15 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     rows = [row for row in ROWS if row.startswith(tuple(args.rows or [""]))]
     try:
-        if counted := [row for row in rows if row not in discovery.ROWS]:
+        if counted := [row for row in rows if row not in (*provider.ROWS, *discovery.ROWS)]:
             # Counts do not depend on the host's load, so the two guests can run at once.
             with ThreadPoolExecutor() as pool:
                 results = pool.map(partial(measure, rows=counted, rounds=args.rounds), DRIVERS)
                 print(table.render(*results), end="\n\n", flush=True)
+        if stepped := [row for row in rows if row in provider.ROWS]:
+            costs = provider.measure(stepped)
+            CHART.write_text(chart.draw(costs))
+            print(provider.render(costs), f"chart: {CHART}", sep="\n", end="\n\n", flush=True)
         if timed := [row for row in rows if row in discovery.ROWS]:
             print(discovery.render(discovery.measure(timed, args.rounds)))
     except LabError as error:

@@ -3,6 +3,9 @@
  * Creates and then destroys many objects of one kind on card A. It stops for a
  * line of input before, between and after, while the host measures memory, and
  * ends by printing the instructions that the whole guest spent on the work.
+ *
+ * The churn cases destroy each object before they make the next, and stop only
+ * before and after.
  */
 #include <sys/mman.h>
 
@@ -16,6 +19,7 @@ static unsigned long count;
 /* What the objects share, made before the count starts. */
 static struct end *model;
 static u8 *memory;
+static size_t region_bytes;
 
 static u64 busy_instructions(void)
 {
@@ -112,7 +116,50 @@ static const struct test_case scale_cases[] = {
 	{}
 };
 
-const struct suite suites[] = { SUITE(scale), {} };
+static void churn(void *(*make)(unsigned long index))
+{
+	u64 instructions;
+
+	model = IDLE_PAIR(.loopback = true);
+	pause_at("ready");
+	instructions = busy_instructions();
+	for (unsigned long i = 0; i < count; i++)
+		release(make(i));
+	instructions = busy_instructions() - instructions;
+	pause_at("destroyed");
+	printf("%llu\n", instructions);
+}
+
+static void churn_qps(void)
+{
+	churn(make_qp);
+}
+
+static void *make_whole_region(unsigned long index)
+{
+	return register_whole(card_a.pd, &(struct buffer){ .bytes = memory, .size = region_bytes },
+			      FULL_ACCESS);
+}
+
+/* Small pages, since whether a process gets huge ones varies from run to run */
+static void churn_regions(void)
+{
+	region_bytes = strtoul(this_case->name + strlen("kib"), NULL, 10) * 1024;
+	memory = map_memory(region_bytes, 0);
+	CHECK_OK(madvise(memory, region_bytes, MADV_NOHUGEPAGE));
+	CHECK_OK(madvise(memory, region_bytes, MADV_POPULATE_WRITE));
+	churn(make_whole_region);
+}
+
+static const struct test_case churn_cases[] = {
+	CASE_OF(qp, churn_qps, RC, SEND),
+	CASE_OF(kib4, churn_regions, RC, SEND),
+	CASE_OF(kib2048, churn_regions, RC, SEND),
+	CASE_OF(kib1048576, churn_regions, RC, SEND),
+	{}
+};
+
+const struct suite suites[] = { SUITE(churn), SUITE(scale), {} };
 
 int main(int argc, char **argv)
 {
@@ -122,8 +169,7 @@ int main(int argc, char **argv)
 	if (kind)
 		count = strtoul(argv[4], NULL, 0);
 	if (!count) {
-		fputs("usage: bench-scale DEVICE_A DEVICE_B scale.qp|scale.srq|scale.mr COUNT\n",
-		      stderr);
+		fputs("usage: bench-scale DEVICE_A DEVICE_B SUITE.CASE COUNT\n", stderr);
 		return 2;
 	}
 	failure = run_case(kind, argv[1], argv[2]);

@@ -15,8 +15,10 @@ OPERATIONS = {
     "interrupt.same_cq": "interrupt for the same CQ",
     "post.send": "post a send",
     "post.write": "post an RDMA write",
+    "post.read": "post an RDMA read",
     "post.ud": "post a UD send",
     "post.chain": "post a chain of 16 sends",
+    "post.fastreg": "map and register 16 pages",
     "post.recv": "post a receive",
     "post.srq": "post an SRQ receive",
     "poll.send": "poll 1 send",
@@ -46,5 +48,7 @@ def run_once(guest: Guest, operation: str) -> tuple[float, float, float]:
 
 def measure(guest: Guest, operation: str, rounds: int) -> list[Figure]:
     instructions, reads, writes = zip(*(run_once(guest, operation) for _ in range(rounds)))
-    return [Figure(f"{OPERATIONS[operation]}: instructions", list(instructions), ratio_target=1.0,
+    interrupt = operation.startswith("interrupt.")
+    return [Figure(f"{OPERATIONS[operation]}: instructions", list(instructions),
+                   ratio_target=0.8 if interrupt else 1.0, in_mean=not interrupt,
                    registers=(median(reads), median(writes)))]

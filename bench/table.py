@@ -2,9 +2,10 @@
 """Figures, their targets, and the table that sets the two drivers side by side."""
 
 from dataclasses import dataclass
-from statistics import median
+from statistics import geometric_mean, median
 
 STEADY_SPREAD = 0.02
+MEAN_TARGET = 0.7
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Figure:
     rounds: list[float]
     ratio_target: float | None = None  # hermon's value over mlx4's is at most this
     own_target: float | None = None  # hermon's value itself is at most this
+    in_mean: bool = False  # of the data path's ratios
     registers: tuple[float, float] | None = None  # reads and writes per operation
     noise: float = 0  # rounds closer than this are equal, however small their value
 
@@ -43,7 +45,7 @@ def target(mlx4: Figure, hermon: Figure) -> tuple[str, bool]:
 
 def row(mlx4: Figure, hermon: Figure) -> list[str]:
     wanted, met = target(mlx4, hermon)
-    notes = ["met" if met else "MISSED"] if wanted else []
+    notes = [verdict(met)] if wanted else []
     notes += [f"{driver} VARIES from {number(min(figure.rounds))} to {number(max(figure.rounds))}"
               for driver, figure in (("mlx4", mlx4), ("hermon", hermon)) if not figure.repeats]
     ratio = f"{hermon.value / mlx4.value:.2f}" if mlx4.value and hermon.own_target is None else ""
@@ -58,6 +60,18 @@ def align(rows: list[list[str]], sides: str) -> list[str]:
                       in zip(cells, sides, widths)).rstrip() for cells in rows]
 
 
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def mean_line(ratios: list[float]) -> list[str]:
+    if not ratios:
+        return []
+    mean = round(geometric_mean(ratios), 6)
+    return [f"geometric mean of {len(ratios)} posts and polls: {mean:.2f}; "
+            f"target {MEAN_TARGET}: {verdict(mean <= MEAN_TARGET)}"]
+
+
 def render(mlx4: list[Figure], hermon: list[Figure]) -> str:
     pairs = list(zip(mlx4, hermon, strict=True))
     rows = [["", "mlx4", "hermon", "ratio", "mlx4 r/w", "hermon r/w", "target", ""],
@@ -66,5 +80,7 @@ def render(mlx4: list[Figure], hermon: list[Figure]) -> str:
     verdicts = [met for wanted, met in (target(*pair) for pair in pairs) if wanted]
     unsteady = sum(not figure.repeats for figure in mlx4 + hermon)
     return "\n".join([*lines, "", "r/w: reads and writes of the card's registers, per operation",
+                      *mean_line([ours.value / theirs.value for theirs, ours in pairs
+                                  if ours.in_mean]),
                       f"{sum(verdicts)} targets met, {verdicts.count(False)} missed; "
                       f"{unsteady} figures did not repeat"])

@@ -43,6 +43,50 @@ static void chain(void)
 	post_chains(BATCH);
 }
 
+DESTRUCTOR(mr, -ib_dereg_mr)
+
+static int register_pages(struct ib_qp *qp, struct ib_reg_wr *wr, struct scatterlist *pages)
+{
+	if (ib_map_mr_sg(wr->mr, pages, 1, NULL, PAGE_SIZE) != 1)
+		return -EINVAL;
+	return ib_post_send(qp, &wr->wr, NULL);
+}
+
+/* Each sample has a region of its own, through which the peer then writes. */
+static void fastreg(void)
+{
+	struct end *near = PAIR(.depth = SAMPLES, .bytes = BATCH * PAGE_SIZE);
+	struct ib_reg_wr *wrs = scratch(SAMPLES * sizeof(*wrs));
+	struct scatterlist pages;
+
+	sg_init_table(&pages, 1);
+	sg_dma_address(&pages) = near->buffer->addr;
+	sg_dma_len(&pages) = near->buffer->size;
+	for (u32 i = 0; i < SAMPLES; i++) {
+		struct ib_mr *mr = or_errno(ib_alloc_mr(card_a.pd, IB_MR_TYPE_MEM_REG, BATCH));
+
+		CHECK_MADE(mr);
+		defer(destroy_mr, mr);
+		wrs[i] = (struct ib_reg_wr){
+			.wr = { .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
+			.mr = mr,
+			.key = mr->rkey,
+			.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+		};
+	}
+
+	meter_start();
+	for (u32 i = 0; i < SAMPLES; i++)
+		MEASURE(register_pages(near->qp, &wrs[i], &pages), 0);
+	meter_stop();
+	for (u32 i = 0; i < SAMPLES; i++) {
+		expect_completion(near->send_cq, 0, IB_WC_SUCCESS);
+		near->buffer->rkey = wrs[i].key;
+		transfer(near->peer, WORK(RDMA_WRITE, .local = SMALL_MESSAGE,
+					  .remote.offset = i % BATCH * PAGE_SIZE));
+	}
+}
+
 static void post_receives(struct ib_srq *srq)
 {
 	struct end *to = PAIR(.depth = SAMPLES, .srq = srq, .loopback = true)->peer;
@@ -77,8 +121,10 @@ static void srq(void)
 const struct test_case post_cases[] = {
 	CASE_OF(send, post_one, RC, SEND),
 	CASE_OF(write, post_one, RC, RDMA_WRITE),
+	CASE_OF(read, post_one, RC, RDMA_READ),
 	CASE_OF(ud, post_one, UD, SEND),
 	CASE(chain),
+	CASE(fastreg),
 	CASE(recv),
 	CASE(srq),
 	{}
