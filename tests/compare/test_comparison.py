@@ -63,15 +63,16 @@ def wanted_records(run):
 def flip_a_compared_bit(line, rng):
     """The line with one bit of its mailbox or WQE flipped, outside all masks."""
     member = "in" if "in" in line else "data"
-    data = bytes.fromhex(line[member])
+    # The trace leaves out a mailbox's last zeros, which may be all that is compared.
+    data = bytes.fromhex(line[member]).ljust(32 * (member == "in"), b"\0")
     _, before = records.decode(line)
-    while True:
-        flipped = int.from_bytes(data) ^ 1 << rng.randrange(8 * len(data))
-        changed = line | {member: flipped.to_bytes(len(data)).hex()}
+    for bit in rng.sample(range(8 * len(data)), 8 * len(data)):
+        changed = line | {member: (int.from_bytes(data) ^ 1 << bit).to_bytes(len(data)).hex()}
         _, after = records.decode(changed)
         if any(not value.mask and name not in pairing.UNREPEATABLE_FIELDS
                for name, value in before.items() ^ after.items()):
             return changed
+    pytest.fail(f"no bit is compared in {records.decode(line)[0]}")
 
 
 def check_a_flipped_bit_is_caught_in_each_kind_of_record(run):

@@ -53,7 +53,9 @@ def test_splitting_loses_no_bit():
 @pytest.mark.parametrize("opcode, name", [(SW2HW_MPT, "mpt"), (INIT2RTR, "qp_transition")])
 def test_every_bit_outside_the_masks_is_compared(opcode, name):
     size = 256
-    ones = (1 << 8 * size) - 1
+    # That flag gives a context another layout.
+    flags = [bit for field in layout.LAYOUTS[name] if field.name == "rss" for bit in bits_of(field)]
+    ones = (1 << 8 * size) - 1 - sum(1 << 8 * size - 1 - bit for bit in flags)
     missed = {bit for bit in range(8 * size)
               if not compare([command(opcode, ones.to_bytes(size))],
                              [command(opcode, (ones ^ 1 << 8 * size - 1 - bit).to_bytes(size))])}

@@ -36,6 +36,20 @@ def addressed(guest, near="$NET_A", far="$NET_B"):
 
 
 @contextmanager
+def like_infiniband(guest):
+    """Port 1 of each card has an MTU of 4,096, and libibverbs can resolve its default GID."""
+    gid_a, gid_b = (gids(guest, device)[0][1] for device in ("$HCA_A", "$HCA_B"))
+    set_mtu = "ip link set $NET_A mtu {0}; ip link set $NET_B mtu {0}; lab-rdma wait\n".format
+    ethernet.script(guest, set_mtu(4200)
+                    + f"ip address add {gid_a}/64 dev $NET_A nodad\n"
+                    + f"ip address add {gid_b}/64 dev $NET_B nodad\n"
+                    + introductions("$NET_A", gid_a, "$NET_B", gid_b))
+    yield
+    ethernet.script(guest, "ip address flush dev $NET_A; ip address flush dev $NET_B\n"
+                    + set_mtu(1500))
+
+
+@contextmanager
 def vlans(guest):
     with ethernet.vlans(guest):
         ethernet.script(guest, introductions("vlan-a", VLAN_A, "vlan-b", VLAN_B))

@@ -16,6 +16,6 @@ def test_frames_of_each_size_lap_the_ring(guest):
         ethtool(guest, "--set-ring", f"tx {RING}")
         ethernet.await_reply(guest)
         for payload in 56, 0, 1000:
-            report = guest.run(f"taskset 1 ping -qA -c {RING} -w 120 -s {payload} {ADDRESS_B}")
+            report = guest.run(f"taskset 1 ping -qf -c {RING} -w 120 -s {payload} {ADDRESS_B}")
             assert f" {RING} received" in report.stdout
         ethtool(guest, "--set-ring", f"tx {before}")

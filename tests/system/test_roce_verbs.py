@@ -3,7 +3,7 @@
 
 import pytest
 
-from tests.system import cases, ethernet, test_counters, test_verbs
+from tests.system import cases, ethernet, roce, test_counters, test_verbs
 
 SUITES = ("transfer", "error", "srq", "fastreg", "masked", "inline", "window", "xrc")
 ABOUT_INFINIBAND = ("every_mtu", "datagram_source", "datagram_grh", "connected_grh")
@@ -21,10 +21,12 @@ def is_for_roce(name):
     pytest.param(name, marks=[pytest.mark.sweep] * (not name.endswith(QUICK)))
     for name in filter(is_for_roce, test_verbs.ALL)])
 def test_case(guest, name):
-    cases.run(guest, name)
+    with roce.like_infiniband(guest):
+        cases.run(guest, name)
 
 
 @pytest.mark.sweep
 @ethernet.guests(virtio_peer=False)
 def test_errors_are_counted(guest):
-    test_counters.test_errors_are_counted(guest)
+    with roce.like_infiniband(guest):
+        test_counters.test_errors_are_counted(guest)
