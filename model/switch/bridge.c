@@ -5,9 +5,12 @@
 #include "switch.h"
 #include "util.h"
 
+/* Another switch offers both, and the two then speak InfiniBand. */
 bool switch_port_is_ethernet(const SwitchPort *port)
 {
-    return port->link.cable.far_signal.ethernet_speeds;
+    const CxSignal *far = &port->link.cable.far_signal;
+
+    return far->ethernet_speeds && !far->widths;
 }
 
 /* A station takes the place of any other with the same hash. */
