@@ -75,7 +75,7 @@ typedef struct CxComponent {
     X(port_type)                                                               \
     X(eth_cmd)                                                                 \
     X(eth_qos)                                                                 \
-    X(eth_link)                                                                \
+    X(access)                                                                  \
     X(eth_stats)                                                               \
     X(eth_control)                                                             \
     X(mad_ifc)                                                                 \
@@ -131,6 +131,7 @@ struct CxCard {
     struct CxReport *report;
     struct CxBus *bus;
     struct CxTrace *trace;
+    struct CxSpecimen *specimen;
     struct CxPatrol *patrol;
     struct CxRegs *regs;
     struct CxCommands *commands;

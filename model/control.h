@@ -29,6 +29,10 @@
     X(large_entries, "large-entries", 1, 0, 1)                                 \
     X(eqs, "eqs", 512, 1, 512)                                                 \
     X(reserved_uars, "reserved-uars", 0, 0, 15)                                \
+    X(uar_mib_log2, "uar-mib-log2", 2, 0, 8)                                   \
+    X(device_id, "device-id", 0, 0, 0xfffe)                                    \
+    X(sensor, "sensor", 1, 0, 1)                                               \
+    X(celsius, "celsius", 55, 0, 255)                                          \
     X(memory_mib, "memory-mib", 1024, 1, UINT32_MAX)                           \
     X(vectors, "vectors", 256, 0, 256)
 

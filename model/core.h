@@ -17,7 +17,6 @@ enum {
 
     CX_HCR_WORDS = 7,
     CX_LOG_MAX_COMMANDS = 4,
-    CX_FIRMWARE_PAGES = 1542,
 
     CX_EQ_UARS = 128,
     CX_EQS_PER_UAR = 4,

@@ -95,6 +95,7 @@ CxStatus cx_eth_set_scheduler(CxPort *port, const uint8_t *in);
 void cx_eth_train(CxPort *port);
 /* Either end's signal has changed. */
 void cx_eth_link_update(CxPort *port);
+CxStatus cx_eth_access_speeds(CxCard *card, CxCmd *cmd, bool write);
 /* Adds the link to QUERY_PORT's answer. */
 void cx_eth_describe_link(const CxPort *port, uint8_t *answer);
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* An Ethernet link: training, its speed, and the register that limits that. */
-#include <string.h>
-
 #include "fabric.h"
 
 enum {
@@ -12,19 +10,7 @@ enum {
     SPEED_CODE_NONE = 0x0f,
     SPEED_CODE_40G = 0x40,
 
-    /* ACCESS_REG: a header, then the one register that a driver uses */
-    ACCESS_OPERATION = CX_BE16(0x00),
-    ACCESS_REGISTER = CX_BE16(0x04),
-    ACCESS_METHOD = CX_BYTE(0x06),
-    ACCESS_CLASS = CX_BYTE(0x07),
-    ACCESS_LENGTH = CX_BE16(0x10),
-    ACCESS_BYTES = 0x48,
-    OPERATION = 0x0804,
-    REGISTER_SPEEDS = 0x5004,
-    METHOD_QUERY = 1,
-    METHOD_WRITE = 2,
-    LENGTH_OF_SPEEDS = 0x300e,
-
+    /* ACCESS_REG's register for speeds, behind its header */
     SPEEDS_PORT = CX_BYTE(0x15),
     SPEEDS_PROTOCOL = CX_BYTE(0x17),
     SPEEDS_SUPPORTED = CX_BE32(0x20),
@@ -99,35 +85,22 @@ static CxStatus enable_modes(CxPort *port, uint32_t modes)
     return CX_OK;
 }
 
-static bool is_speed_access(const uint8_t *in)
-{
-    return cx_get(in, ACCESS_OPERATION) == OPERATION &&
-           cx_get(in, ACCESS_REGISTER) == REGISTER_SPEEDS &&
-           (cx_get(in, ACCESS_METHOD) == METHOD_QUERY ||
-            cx_get(in, ACCESS_METHOD) == METHOD_WRITE) &&
-           cx_get(in, ACCESS_CLASS) == 1 &&
-           cx_get(in, ACCESS_LENGTH) == LENGTH_OF_SPEEDS &&
-           cx_get(in, SPEEDS_PROTOCOL) == PROTOCOL_ETHERNET;
-}
-
 /* New speeds count from the next training, for which mlx4 closes the port. */
-static CxStatus access_register(CxCard *card, CxCmd *cmd)
+CxStatus cx_eth_access_speeds(CxCard *card, CxCmd *cmd, bool write)
 {
     CxStatus status = CX_OK;
     CxPort *port;
 
-    if (!card->caps.speed_register || !is_speed_access(cmd->in)) {
-        return cx_refuse(card, CX_BAD_OPCODE, "U2", "not on this card, or not "
-                         "a query or write of an Ethernet port's speeds");
+    if (cx_get(cmd->in, SPEEDS_PROTOCOL) != PROTOCOL_ETHERNET) {
+        return cx_refuse(card, CX_BAD_OPCODE, "U2", "not Ethernet's speeds");
     }
     port = cx_eth_operand(card, cx_get(cmd->in, SPEEDS_PORT));
     if (!port) {
         return CX_BAD_PARAM;
     }
-    if (cx_get(cmd->in, ACCESS_METHOD) == METHOD_WRITE) {
+    if (write) {
         status = enable_modes(port, cx_get(cmd->in, SPEEDS_ENABLED));
     }
-    memcpy(cmd->out, cmd->in, ACCESS_BYTES);
     cx_put(cmd->out, SPEEDS_SUPPORTED, modes_of(supported_speeds(port)));
     cx_put(cmd->out, SPEEDS_ENABLED, modes_of(enabled_speeds(port)));
     cx_put(cmd->out, SPEEDS_ACTIVE, modes_of(port->eth.speed));
@@ -135,11 +108,3 @@ static CxStatus access_register(CxCard *card, CxCmd *cmd)
            modes_of(port->link.cable.far_signal.ethernet_speeds));
     return status;
 }
-
-const CxComponent cx_eth_link_component = {
-    .commands = (const CxCommand[]){
-        { 0x3b, "ACCESS_REG", access_register, CX_PHASE_OPEN, ACCESS_BYTES,
-          .out_bytes = ACCESS_BYTES },
-        { 0 },
-    },
-};

@@ -52,7 +52,7 @@ typedef struct CxFirmware {
 /* Running firmware lives in host memory, even when it has no work (C17). */
 static void heartbeat(CxCard *card, CxTimer *timer)
 {
-    uint64_t number = cx_random(card, CX_FIRMWARE_PAGES);
+    uint64_t number = cx_random(card, card->caps.fw_pages);
     CxPage *page = cx_pages_find(card, CX_FW_AREA, number, number + 1);
     uint8_t byte;
 
@@ -80,12 +80,12 @@ static CxStatus run_fw(CxCard *card, CxCmd *cmd)
     uint64_t pages = cx_pages_count(card, CX_FW_AREA);
 
     (void)cmd;
-    if (pages < CX_FIRMWARE_PAGES) {
+    if (pages < card->caps.fw_pages) {
         return cx_refuse(card, pages ? CX_ICM_ERROR : CX_BAD_SYSTEM_STATE,
                          "C13", "%" PRIu64 " pages are mapped, of %d", pages,
-                         CX_FIRMWARE_PAGES);
+                         card->caps.fw_pages);
     }
-    if (pages > CX_FIRMWARE_PAGES) {
+    if (pages > card->caps.fw_pages) {
         cx_tolerated(card, "T8");
     }
     if (cx_regs_semaphore_taken(card)) {

@@ -65,7 +65,7 @@ enum {
     CX_CONTROL_BAR = 0,
     CX_CONTROL_BAR_BYTES = 1 << 20,
     CX_UAR_BAR = 2,
-    CX_UAR_BAR_BYTES = 8 << 20,
+    CX_UAR_BAR_BYTES = 8 << 20, /* unless a property says otherwise */
 };
 
 /* What the host shows in configuration space. */
@@ -76,6 +76,7 @@ typedef struct CxPciIdentity {
     unsigned vectors; /* of MSI-X; 0 for INTx only */
     uint64_t serial_number;
     const char *board_id;
+    uint32_t uar_bar_bytes;
 } CxPciIdentity;
 
 /* Life: new, set properties, power on (also a bus reset), free. */

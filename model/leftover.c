@@ -18,7 +18,7 @@ typedef struct CxLeftover {
 
 static void heartbeat(CxCard *card, CxTimer *timer)
 {
-    uint64_t page = cx_random(card, CX_FIRMWARE_PAGES);
+    uint64_t page = cx_random(card, card->caps.fw_pages);
     uint64_t address = STALE_AREA + page * CX_PAGE_BYTES;
     uint8_t byte;
     CxDmaResult result = card->host->dma_read(card->opaque, address, &byte, 1);

@@ -4,10 +4,16 @@
 #include <strings.h>
 
 #include "fabric.h"
+#include "specimen.h"
 
 enum {
     BOTH = CX_LINK_IB | CX_LINK_ETHERNET,
     SENSES_BEFORE_AN_ANSWER = 2,
+
+    /* QUERY_PORT, in a report */
+    ANSWER_SENSE_BY_DEFAULT = CX_BYTE_FIELD(0x00, 4, 4),
+    ANSWER_SUGGESTS_ETHERNET = CX_BYTE_FIELD(0x00, 3, 3),
+    ANSWER_TYPES = CX_BYTE_FIELD(0x00, 1, 0),
 };
 
 static const char *const offer_names[] = { "vpi", "vpi-eth", "auto", "auto-eth",
@@ -55,9 +61,21 @@ static bool parse_pair(const char *text, const char *const *names,
 
 CxPortOffer cx_port_read_offer(const CxPort *port)
 {
+    const char *text = cx_property_get(port->card, "port-type");
+    const CxSpecimen *specimen = cx_card_specimen(port->card);
     unsigned choices[CX_PORTS] = { 0 };
 
-    parse_pair(cx_property_get(port->card, "port-type"), offer_names, choices);
+    if (specimen && !*text) {
+        const uint8_t *answer = specimen->ports[port->number - 1];
+
+        return (CxPortOffer){
+            cx_get(answer, ANSWER_TYPES),
+            cx_get(answer, ANSWER_SUGGESTS_ETHERNET) ? CX_LINK_ETHERNET
+                                                     : CX_LINK_IB,
+            cx_get(answer, ANSWER_SENSE_BY_DEFAULT),
+        };
+    }
+    parse_pair(text, offer_names, choices);
     return offers[choices[port->number - 1]];
 }
 

@@ -3,12 +3,15 @@
  * The four generations.  Only the ConnectX-3 Pro's capabilities are a raw dump
  * of a real card.  The others are composed: that dump, changed wherever public
  * logs of such a card differ, and less what their firmware predates.
+ * A report of a real card can take the place of all that.
  */
 #include "core.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "specimen.h"
 
 #define MELLANOX_GUID UINT64_C(0x0002c90300000000)
 
@@ -82,6 +85,18 @@ enum {
     CAP_MAD_DEMUX = CX_FLAG(0xb0, 0),
 
     CAP_CX3_ONLY_FROM = 0xa8,
+    CAP_ENTRY_SIZES_AT = 0x80,
+    CAP_ENTRY_SIZES_BYTES = 0x14,
+
+    /* QUERY_FW */
+    FW_PAGES = CX_BE16(0x00),
+    FW_MAJOR = CX_BE16(0x02),
+    FW_SUBMINOR = CX_BE16(0x04),
+    FW_MINOR = CX_BE16(0x06),
+
+    FIRMWARE_PAGES = 1542,
+    MOST_VECTORS = 256,
+    BLUEFLAMES_PER_PAGE = 8,
 };
 
 /* An MCX354A-FCCT with firmware 2.42.5000. */
@@ -148,15 +163,47 @@ static const Profile *find_profile(const char *name)
     return NULL;
 }
 
+const CxSpecimen *cx_card_specimen(const CxCard *card)
+{
+    return card->specimen->device_id ? card->specimen : NULL;
+}
+
+/* The first two generations differ only in their revision. */
+static const Profile *nearest_profile(const CxSpecimen *specimen)
+{
+    for (CxGeneration g = CX_CX3; g <= CX_CX3PRO; g++) {
+        if (specimen->device_id == profiles[g].pci.device_id) {
+            return &profiles[g];
+        }
+    }
+    return &profiles[specimen->revision < profiles[CX_CX2].pci.revision
+                         ? CX_CX1 : CX_CX2];
+}
+
 static const Profile *chosen_profile(const CxCard *card)
 {
-    return find_profile(cx_property_get(card, "card"));
+    return cx_card_specimen(card) ? nearest_profile(card->specimen)
+                                  : find_profile(cx_property_get(card, "card"));
 }
 
 CxPciIdentity cx_card_identity(const CxCard *card)
 {
+    const CxSpecimen *specimen = cx_card_specimen(card);
     CxPciIdentity pci = chosen_profile(card)->pci;
 
+    pci.uar_bar_bytes = 2u << (20 + card->settings.uar_mib_log2);
+    if (specimen) {
+        pci.device_id = (uint16_t)specimen->device_id;
+        pci.subsystem_id = (uint16_t)specimen->subsystem_id;
+        pci.class_code = (uint16_t)(specimen->class_code >> 8);
+        pci.revision = (uint8_t)specimen->revision;
+        pci.vectors = (unsigned)cx_min(specimen->vectors, MOST_VECTORS);
+        pci.uar_bar_bytes = (uint32_t)specimen->uar_bar_bytes;
+        pci.board_id = specimen->board_id;
+    }
+    if (card->settings.device_id) {
+        pci.device_id = (uint16_t)card->settings.device_id;
+    }
     pci.vectors = (unsigned)cx_min(pci.vectors, card->settings.vectors);
     pci.serial_number = MELLANOX_GUID | card->settings.serial << 8;
     return pci;
@@ -190,6 +237,7 @@ static void compose_cx1(uint8_t *cap)
     cx_put(cap, CAP_RESERVED_UARS, 1);
     cx_put(cap, CAP_MIN_PAGE_SHIFT, CX_PAGE_SHIFT);
     cx_put(cap, CAP_COUNTER_SETS, 0);
+    cx_put(cap, CAP_LOG_BLUEFLAMES_PER_PAGE, BLUEFLAMES_PER_PAGE);
 }
 
 static void compose(uint8_t *cap, CxGeneration generation)
@@ -214,12 +262,10 @@ static void withdraw(uint8_t *cap, uint64_t flags)
     cx_put(cap, CAP_FLAGS, cx_get64(cap, CAP_FLAGS) & ~flags);
 }
 
-static void apply_quirks(uint8_t *cap, const CxSettings *quirks,
-                         CxGeneration generation)
+static void apply_quirks(uint8_t *cap, const CxSettings *quirks)
 {
-    if (quirks->blueflame_count || generation == CX_CX1) {
-        cx_put(cap, CAP_LOG_BLUEFLAMES_PER_PAGE,
-               CX_BIT(cx_get(cap, CAP_LOG_BLUEFLAMES_PER_PAGE)));
+    if (quirks->blueflame_count) {
+        cx_put(cap, CAP_LOG_BLUEFLAMES_PER_PAGE, BLUEFLAMES_PER_PAGE);
     }
     if (!quirks->large_entries) {
         withdraw(cap, CX_CAP_64_BYTE_EQE | CX_CAP_64_BYTE_CQE);
@@ -232,11 +278,13 @@ static void apply_quirks(uint8_t *cap, const CxSettings *quirks,
         withdraw(cap, CX_CAP_ROCE);
         cx_put(cap, CAP_ROCE_V2, 0);
     }
-    cx_put(cap, CAP_PORTS, quirks->ports);
+    cx_put(cap, CAP_PORTS, cx_min(cx_get(cap, CAP_PORTS), quirks->ports));
     if (quirks->reserved_uars) {
         cx_put(cap, CAP_RESERVED_UARS, quirks->reserved_uars);
     }
-    cx_put(cap, CAP_LOG_MAX_EQS, 63 - (unsigned)__builtin_clzll(quirks->eqs));
+    cx_put(cap, CAP_LOG_MAX_EQS,
+           cx_min(cx_get(cap, CAP_LOG_MAX_EQS),
+                  63 - (unsigned)__builtin_clzll(quirks->eqs)));
 }
 
 static void decode_objects(CxCaps *caps, const uint8_t *cap)
@@ -333,26 +381,45 @@ static bool parse_version(const char *text, CxCaps *caps)
     return true;
 }
 
+static void take_specimen(CxCaps *caps, const CxSpecimen *specimen)
+{
+    memcpy(caps->dev_cap, specimen->dev_cap, sizeof(caps->dev_cap));
+    caps->fw_pages = cx_get(specimen->fw, FW_PAGES);
+    caps->fw_major = (uint16_t)cx_get(specimen->fw, FW_MAJOR);
+    caps->fw_minor = (uint16_t)cx_get(specimen->fw, FW_MINOR);
+    caps->fw_subminor = (uint16_t)cx_get(specimen->fw, FW_SUBMINOR);
+}
+
 static void profile_reset(CxCard *card)
 {
     const char *version = cx_property_get(card, "fw-version");
     const Profile *profile = chosen_profile(card);
+    CxPciIdentity pci = cx_card_identity(card);
     CxCaps *caps = &card->caps;
 
     *caps = (CxCaps){
         .generation = (CxGeneration)(profile - profiles),
-        .device_id = profile->pci.device_id,
-        .revision = profile->pci.revision,
-        .board_id = profile->pci.board_id,
-        .node_guid = cx_card_identity(card).serial_number,
+        .device_id = pci.device_id,
+        .revision = pci.revision,
+        .board_id = pci.board_id,
+        .node_guid = pci.serial_number,
+        .fw_pages = FIRMWARE_PAGES,
         .inta_pin = profile->inta_pin,
         .clear_bar = profile->clear_bar,
         .clear_offset = profile->clear_offset,
         .hardware_id = profile->hardware_id,
     };
-    parse_version(*version ? version : profile->firmware, caps);
-    compose(caps->dev_cap, caps->generation);
-    apply_quirks(caps->dev_cap, &card->quirks, caps->generation);
+    if (cx_card_specimen(card)) {
+        take_specimen(caps, card->specimen);
+    } else {
+        parse_version(profile->firmware, caps);
+        compose(caps->dev_cap, caps->generation);
+        cx_put(caps->dev_cap, CAP_LOG_UAR_MIB, card->quirks.uar_mib_log2);
+    }
+    if (*version) {
+        parse_version(version, caps);
+    }
+    apply_quirks(caps->dev_cap, &card->quirks);
     decode_objects(caps, caps->dev_cap);
     decode_sizes(caps, caps->dev_cap);
     decode_features(caps, caps->dev_cap);
@@ -366,7 +433,8 @@ static bool check_card(CxCard *card, const char *name, CxError *error)
     if (!profile) {
         return cx_fail(error, "card is cx, cx2, cx3 or cx3pro, not '%s'", name);
     }
-    if (card->powered && profile != chosen_profile(card)) {
+    if (card->powered &&
+        profile != find_profile(cx_property_get(card, "card"))) {
         return cx_fail(error, "card cannot change once the machine runs");
     }
     return true;
@@ -383,11 +451,100 @@ static bool check_version(CxCard *card, const char *text, CxError *error)
     return true;
 }
 
+/* Returns what the model could not honour, or NULL. */
+static const char *specimen_flaw(const CxSpecimen *specimen)
+{
+    static const struct {
+        CxField field;
+        unsigned least, most;
+        const char *what;
+    } bounds[] = {
+        { CAP_PORTS, 1, 2, "number of ports" },
+        { CAP_LOG_MAX_QPS, 0, 24, "number of QPs" },
+        { CAP_LOG_MAX_SRQS, 0, 24, "number of SRQs" },
+        { CAP_LOG_MAX_CQS, 0, 24, "number of CQs" },
+        { CAP_LOG_MAX_MPTS, 0, 24, "number of regions" },
+        { CAP_LOG_MAX_PDS, 0, 24, "number of PDs" },
+        { CAP_LOG_MAX_MCGS, 0, 24, "number of groups" },
+        { CAP_SYSTEM_EQS, 0, 1024, "number of EQs" },
+        { CAP_LOG_MAX_CQES, 0, 24, "size of CQs" },
+        { CAP_LOG_MAX_QP_WQES, 0, 15, "size of QPs" },
+        { CAP_LOG_MAX_SRQ_WQES, 0, 15, "size of SRQs" },
+        { CAP_MAX_SQ_DESC_BYTES, 64, 1008, "size of sends" },
+        { CAP_MAX_RQ_DESC_BYTES, 16, 512, "size of receives" },
+        { CAP_MAX_SQ_SGES, 1, 62, "length of gather lists" },
+        { CAP_MAX_RQ_SGES, 1, 32, "length of scatter lists" },
+        { CAP_LOG_MAX_INITIATOR_DEPTH, 0, 7, "read depth" },
+        { CAP_MIN_PAGE_SHIFT, 9, 12, "smallest page" },
+        { CAP_LOG_UAR_MIB, 0, 8, "size of the doorbell area" },
+        { CAP_LOG_BLUEFLAME_BYTES, 9, 9, "size of BlueFlame registers" },
+    };
+    uint64_t bar = specimen->uar_bar_bytes;
+    uint8_t known[CX_DEV_CAP_BYTES];
+
+    for (size_t i = 0; i < CX_ARRAY_SIZE(bounds); i++) {
+        uint32_t value = cx_get(specimen->dev_cap, bounds[i].field);
+
+        if (value < bounds[i].least || value > bounds[i].most) {
+            return bounds[i].what;
+        }
+    }
+    compose(known, CX_CX3PRO);
+    if (memcmp(specimen->dev_cap + CAP_ENTRY_SIZES_AT,
+               known + CAP_ENTRY_SIZES_AT, CAP_ENTRY_SIZES_BYTES) != 0) {
+        return "size of contexts";
+    }
+    if (bar < CX_BIT(20 + cx_get(specimen->dev_cap, CAP_LOG_UAR_MIB)) ||
+        (bar & (bar - 1))) {
+        return "size of BAR 2";
+    }
+    if (!cx_get(specimen->fw, FW_PAGES)) {
+        return "size of firmware";
+    }
+    return specimen->device_id ? NULL : "PCI device number";
+}
+
+static bool set_report(CxCard *card, const char *name, CxError *error)
+{
+    CxSpecimen specimen = { 0 };
+    const char *flaw = NULL;
+
+    if (card->powered) {
+        return !strcmp(name, cx_property_get(card, "report")) ||
+               cx_fail(error, "report cannot change once the machine runs");
+    }
+    if (*name) {
+        if (!cx_specimen_read(name, &specimen, error)) {
+            return false;
+        }
+        flaw = specimen_flaw(&specimen);
+    }
+    if (flaw) {
+        return cx_fail(error, "report %.200s: the model cannot have that "
+                       "card's %s", name, flaw);
+    }
+    *card->specimen = specimen;
+    return true;
+}
+
+static void profile_create(CxCard *card)
+{
+    card->specimen = cx_alloc(sizeof(*card->specimen));
+}
+
+static void profile_destroy(CxCard *card)
+{
+    free(card->specimen);
+}
+
 const CxComponent cx_profile_component = {
+    .create = profile_create,
     .reset = profile_reset,
+    .destroy = profile_destroy,
     .properties = (const CxProperty[]){
         { "card", .set = check_card },
         { "fw-version", .set = check_version },
+        { "report", .set = set_report },
         { 0 },
     },
 };

@@ -34,6 +34,7 @@ typedef struct CxCaps {
     uint16_t device_id;
     uint8_t revision;
     uint16_t fw_major, fw_minor, fw_subminor;
+    unsigned fw_pages;
     const char *board_id;
     uint64_t node_guid; /* port n has this plus n; the system image, plus 3 */
     unsigned inta_pin, clear_bar; /* the interrupt-clear register */

@@ -59,7 +59,7 @@ static CxStatus query_fw(CxCard *card, CxCmd *cmd)
 
     cx_junk(card, out + FW_DUMPED_BYTES, ANSWER_BYTES - FW_DUMPED_BYTES);
     cx_put(out, FW_COMMAND_QUEUE, 0);
-    cx_put(out, FW_PAGES, CX_FIRMWARE_PAGES);
+    cx_put(out, FW_PAGES, card->caps.fw_pages);
     cx_put(out, FW_MAJOR, caps->fw_major);
     cx_put(out, FW_MINOR, caps->fw_minor);
     cx_put(out, FW_SUBMINOR, caps->fw_subminor);

@@ -346,7 +346,7 @@ static void connectx_realize(PCIDevice *pci, Error **errp)
         return;
     }
     init_bar(s, &s->control_bar, CX_CONTROL_BAR, CX_CONTROL_BAR_BYTES, 0);
-    init_bar(s, &s->uar_bar, CX_UAR_BAR, CX_UAR_BAR_BYTES,
+    init_bar(s, &s->uar_bar, CX_UAR_BAR, identity.uar_bar_bytes,
              PCI_BASE_ADDRESS_MEM_PREFETCH);
     if (!connectx_config_init(pci, &s->control_bar.region, s->vpd, &identity,
                               errp)) {
