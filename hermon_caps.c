@@ -122,6 +122,7 @@ static void hermon_decode_features(struct hermon_caps *caps,
 	caps->timestamps = a->timestamps & HERMON_CAP_TIMESTAMPS;
 	caps->user_clock = a->user_clock & HERMON_CAP_USER_CLOCK;
 	caps->mad_demux = be32_to_cpu(a->mad_demux) & HERMON_CAP_MAD_DEMUX;
+	caps->registers = a->registers & HERMON_CAP_REGISTERS;
 	caps->prefilled_cqs = be32_to_cpu(a->queue_flags) &
 			      HERMON_CAP_QUEUE_PREFILLED_CQS;
 	caps->reserved_lkey = be32_to_cpu(a->reserved_lkey);
@@ -174,6 +175,10 @@ static void hermon_decode_numbers(struct hermon_caps *caps,
 					   a->xrcds_log2 & HERMON_LOW_5_BITS,
 					   HERMON_MAX_XRCDS);
 	caps->reserved_mtts = BIT(hermon_high(a->reserved_mtts_log2));
+	/* The last one counts nothing. */
+	if (caps->flags & HERMON_CAP_COUNTERS)
+		caps->counters =
+			clamp(be32_to_cpu(a->counters), 1U, HERMON_PATH_NO_COUNTER + 1U) - 1;
 	caps->groups = hermon_count(a->groups_log2, most);
 	caps->group_members =
 		hermon_count(a->group_members_log2, HERMON_MCG_MEMBERS);

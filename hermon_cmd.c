@@ -17,6 +17,8 @@
 #include <linux/module.h>
 
 #include "hermon.h"
+#include "hermon_journal.h"
+#include "hermon_trace.h"
 
 #define HERMON_HCR_POLL_US 40
 
@@ -353,7 +355,8 @@ static int hermon_cmd_take_answer(struct hermon_dev *dev,
 int hermon_cmd_run(struct hermon_dev *dev, struct hermon_cmd *cmd)
 {
 	struct hermon_cmd_slot *slot;
-	int err;
+	int err, outcome;
+	ktime_t began;
 
 	lockdep_assert(!READ_ONCE(dev->health.recovery) ||
 		       lockdep_is_held(&dev->health.gate));
@@ -373,10 +376,15 @@ int hermon_cmd_run(struct hermon_dev *dev, struct hermon_cmd *cmd)
 	/* Firmware need not write the fields that it does not know. */
 	memset(slot->out.cpu, 0, cmd->out.bytes);
 
+	trace_hermon_command(dev, cmd, slot->token);
+	began = ktime_get();
 	err = dev->cmds.by_event ? hermon_cmd_await(dev, cmd, slot) :
 				   hermon_cmd_poll(dev, cmd, slot);
+	outcome = err ?: slot->status;
+	trace_hermon_answer(dev, slot->token, outcome);
 	err = err ? hermon_cmd_give_up(dev, cmd, err) :
 		    hermon_cmd_take_answer(dev, cmd, slot);
+	hermon_journal_note(dev->cmds.journal, cmd, outcome, began);
 
 	hermon_cmd_put_slot(&dev->cmds, slot);
 	return err;

@@ -135,9 +135,8 @@ static int hermon_cq_init(struct hermon_dev *dev, struct hermon_cq *cq,
 }
 
 int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     struct uverbs_attr_bundle *attrs)
+		     struct ib_udata *udata)
 {
-	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
 	struct hermon_dev *dev = to_hermon(ibcq->device);
 	struct mlx4_ib_create_cq_resp reply = {};
 	struct hermon_cq *cq = to_hermon_cq(ibcq);

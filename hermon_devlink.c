@@ -29,7 +29,7 @@ static const struct {
 };
 
 static int hermon_param_check(struct devlink *devlink, u32 id,
-			      union devlink_param_value value,
+			      hermon_param_value value,
 			      struct netlink_ext_ack *extack);
 
 #define HERMON_PARAM(size, name)                                              \
@@ -54,21 +54,21 @@ static const struct devlink_param hermon_params[HERMON_SIZES] = {
 };
 
 static int hermon_param_check(struct devlink *devlink, u32 id,
-			      union devlink_param_value value,
+			      hermon_param_value value,
 			      struct netlink_ext_ack *extack)
 {
-	u32 least, most;
+	u32 least, most, wanted = hermon_param_u32(value);
 	int size = 0;
 
 	while (hermon_params[size].id != id)
 		size++;
 
-	if (size == HERMON_SIZE_RULES && !value.vu32)
+	if (size == HERMON_SIZE_RULES && !wanted)
 		return 0;
 
 	least = hermon_size_bounds[size].least;
 	most = hermon_size_bounds[size].most;
-	if (is_power_of_2(value.vu32) && value.vu32 >= least && value.vu32 <= most)
+	if (is_power_of_2(wanted) && wanted >= least && wanted <= most)
 		return 0;
 
 	NL_SET_ERR_MSG_FMT_MOD(extack, "must be a power of two from %u to %u", least,

@@ -11,6 +11,7 @@
 #include <linux/iopoll.h>
 
 #include "hermon_cq.h"
+#include "hermon_trace.h"
 
 #define HERMON_CQS_PER_PAGE		(PAGE_SIZE / sizeof(struct hermon_cq *))
 #define HERMON_EQ_DRAIN_POLL_US		100
@@ -93,6 +94,7 @@ irqreturn_t hermon_eq_interrupt(int irq, void *data)
 		return IRQ_NONE;
 
 	while ((eqe = hermon_eq_peek(eq, count))) {
+		trace_hermon_event(eq, eqe);
 		if (likely(eqe->type == HERMON_EVENT_COMPLETION))
 			hermon_eq_notify_cq(eq, eqe);
 		else

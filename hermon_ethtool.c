@@ -142,18 +142,6 @@ static int hermon_set_pauseparam(struct net_device *netdev, struct ethtool_pause
 	return hermon_ether_configure(net->port, &settings);
 }
 
-static int hermon_get_rxnfc(struct net_device *netdev, struct ethtool_rxnfc *request,
-			    u32 *rules)
-{
-	const struct hermon_net *net = netdev_priv(netdev);
-
-	if (request->cmd != ETHTOOL_GRXRINGS)
-		return -EOPNOTSUPP;
-
-	request->data = net->shape.rx_queues;
-	return 0;
-}
-
 static u32 hermon_get_rxfh_key_size(struct net_device *netdev)
 {
 	const struct hermon_net *net = netdev_priv(netdev);
@@ -162,14 +150,14 @@ static u32 hermon_get_rxfh_key_size(struct net_device *netdev)
 }
 
 /* The hash's low bits choose the queue: there is no table to change. */
-static u32 hermon_get_rxfh_indir_size(struct net_device *netdev)
+u32 hermon_get_rx_ring_count(struct net_device *netdev)
 {
 	const struct hermon_net *net = netdev_priv(netdev);
 
 	return net->shape.rx_queues;
 }
 
-static int hermon_get_rxfh(struct net_device *netdev, struct ethtool_rxfh_param *rxfh)
+int hermon_get_rxfh(struct net_device *netdev, struct ethtool_rxfh_param *rxfh)
 {
 	const struct hermon_net *net = netdev_priv(netdev);
 
@@ -181,8 +169,8 @@ static int hermon_get_rxfh(struct net_device *netdev, struct ethtool_rxfh_param 
 	return 0;
 }
 
-static int hermon_set_rxfh(struct net_device *netdev, struct ethtool_rxfh_param *rxfh,
-			   struct netlink_ext_ack *extack)
+int hermon_set_rxfh(struct net_device *netdev, struct ethtool_rxfh_param *rxfh,
+		    struct netlink_ext_ack *extack)
 {
 	struct hermon_net *net = netdev_priv(netdev);
 	struct hermon_net_shape shape = net->shape;
@@ -211,11 +199,10 @@ const struct ethtool_ops hermon_ethtool_ops = {
 	.set_coalesce = hermon_set_coalesce,
 	.get_pauseparam = hermon_get_pauseparam,
 	.set_pauseparam = hermon_set_pauseparam,
-	.get_rxnfc = hermon_get_rxnfc,
+	HERMON_RING_COUNT_OP,
 	.get_rxfh_key_size = hermon_get_rxfh_key_size,
-	.get_rxfh_indir_size = hermon_get_rxfh_indir_size,
-	.get_rxfh = hermon_get_rxfh,
-	.set_rxfh = hermon_set_rxfh,
+	.get_rxfh_indir_size = hermon_get_rx_ring_count,
+	HERMON_RXFH_OPS,
 	.get_sset_count = hermon_net_get_sset_count,
 	.get_strings = hermon_net_get_strings,
 	.get_ethtool_stats = hermon_net_get_ethtool_stats,

@@ -3,8 +3,12 @@
  * DOC: ICM
  *
  * The card keeps its contexts in tables in a virtual space, ICM, and the host
- * backs the parts in use, a chunk at a time. Each table keeps its lowest idle
- * chunk, so an object that comes and goes at a chunk's edge costs no commands.
+ * backs the parts in use, a chunk at a time. An idle chunk stays while the next
+ * objects may fall in it, and so does one more. So objects that come and go cost
+ * no commands.
+ *
+ * Using a chunk that is there takes only the array's spinlock, and never waits
+ * for another chunk's command.
  */
 
 #include "hermon.h"
@@ -16,6 +20,8 @@
 
 /* More than any card asks for: a map of 512 GiB would need it. */
 #define HERMON_MAX_AUX_PAGES		(SZ_1G / HERMON_PAGE_BYTES)
+
+#define HERMON_CHUNK_IDLE		XA_MARK_0
 
 static u32 hermon_chunk_of(const struct hermon_table *table, u32 entry)
 {
@@ -34,20 +40,19 @@ static int hermon_chunk_offer(struct hermon_dev *dev, struct hermon_table *table
 				 hermon_chunk_address(table, chunk->index));
 }
 
+/* Inside the gate, for a chunk that has left the array */
 static void hermon_chunk_free(struct hermon_dev *dev, struct hermon_table *table,
 			      struct hermon_chunk *chunk)
 {
-	xa_erase(&table->chunks, chunk->index);
 	hermon_loan_end(dev, &chunk->loan, HERMON_OP_UNMAP_ICM,
 			hermon_chunk_address(table, chunk->index));
 	kfree(chunk);
 }
 
-static void hermon_chunk_destroy(struct hermon_dev *dev,
-				 struct hermon_table *table,
+static void hermon_chunk_destroy(struct hermon_dev *dev, struct hermon_table *table,
 				 struct hermon_chunk *chunk)
 {
-	guard(hermon_gate)(dev);
+	xa_erase(&table->chunks, chunk->index);
 	hermon_chunk_free(dev, table, chunk);
 }
 
@@ -70,40 +75,75 @@ static int hermon_chunk_create(struct hermon_dev *dev,
 	guard(hermon_gate)(dev);
 	err = err ?: hermon_chunk_offer(dev, table, chunk);
 	if (err)
-		hermon_chunk_free(dev, table, chunk);
+		hermon_chunk_destroy(dev, table, chunk);
 	else
 		xa_store(&table->chunks, index, chunk, 0);
 	return err;
 }
 
+static bool hermon_chunk_try_get(struct hermon_table *table, u32 index)
+{
+	struct hermon_chunk *chunk;
+
+	guard(spinlock)(&table->chunks.xa_lock);
+	chunk = xa_load(&table->chunks, index);
+	if (chunk && !chunk->users++)
+		__xa_clear_mark(&table->chunks, index, HERMON_CHUNK_IDLE);
+	return chunk;
+}
+
 static int hermon_chunk_get(struct hermon_dev *dev, struct hermon_table *table,
 			    u32 index)
 {
-	struct hermon_chunk *chunk = xa_load(&table->chunks, index);
+	if (hermon_chunk_try_get(table, index))
+		return 0;
 
-	lockdep_assert_held(&table->lock);
-	if (!chunk)
-		return hermon_chunk_create(dev, table, index);
-
-	if (chunk == table->idle)
-		table->idle = NULL;
-	chunk->users++;
-	return 0;
+	guard(mutex)(&table->lock);
+	return hermon_chunk_try_get(table, index) ? 0 : hermon_chunk_create(dev, table, index);
 }
 
-static void hermon_chunk_put(struct hermon_dev *dev, struct hermon_table *table,
-			     u32 index)
+static void hermon_chunk_put(struct hermon_table *table, u32 index)
 {
-	struct hermon_chunk *chunk = xa_load(&table->chunks, index);
+	struct hermon_chunk *chunk;
 
-	lockdep_assert_held(&table->lock);
-	if (--chunk->users)
-		return;
+	guard(spinlock)(&table->chunks.xa_lock);
+	chunk = xa_load(&table->chunks, index);
+	if (!--chunk->users)
+		__xa_set_mark(&table->chunks, index, HERMON_CHUNK_IDLE);
+}
 
-	if (!table->idle || index < table->idle->index)
-		swap(chunk, table->idle);
+/* The second idle chunk of those wholly past the first @wanted entries, or NULL */
+static struct hermon_chunk *hermon_table_surplus(struct hermon_table *table, u32 wanted)
+{
+	unsigned long index = wanted ? hermon_chunk_of(table, wanted - 1) + 1 : 0;
+
+	if (!xa_find(&table->chunks, &index, ULONG_MAX, HERMON_CHUNK_IDLE))
+		return NULL;
+	return xa_find_after(&table->chunks, &index, ULONG_MAX, HERMON_CHUNK_IDLE);
+}
+
+static void hermon_table_shed_one(struct hermon_dev *dev, struct hermon_table *table, u32 wanted)
+{
+	struct hermon_chunk *chunk;
+
+	guard(mutex)(&table->lock);
+	guard(hermon_gate)(dev);
+	scoped_guard(spinlock, &table->chunks.xa_lock) {
+		chunk = hermon_table_surplus(table, wanted);
+		if (chunk)
+			__xa_erase(&table->chunks, chunk->index);
+	}
 	if (chunk)
-		hermon_chunk_destroy(dev, table, chunk);
+		hermon_chunk_free(dev, table, chunk);
+}
+
+static void hermon_table_put(struct hermon_dev *dev, struct hermon_table *table, u32 start,
+			     u32 end, u32 wanted)
+{
+	for (u32 index = start; index < end; index++)
+		hermon_chunk_put(table, index);
+	while (hermon_table_surplus(table, wanted))
+		hermon_table_shed_one(dev, table, wanted);
 }
 
 /**
@@ -123,28 +163,27 @@ int hermon_icm_get(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
 	u32 last = hermon_chunk_of(table, first + count - 1);
 	u32 start = hermon_chunk_of(table, first);
 
-	guard(mutex)(&table->lock);
+	might_lock(&table->lock);
 	for (u32 index = start; index <= last; index++) {
 		int err = hermon_chunk_get(dev, table, index);
 
 		if (err) {
-			while (index-- > start)
-				hermon_chunk_put(dev, table, index);
+			hermon_table_put(dev, table, start, index, first);
 			return err;
 		}
 	}
 	return 0;
 }
 
+/* The table's first @wanted entries are those that its next objects will get. */
 void hermon_icm_put(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
-		    u32 count)
+		    u32 count, u32 wanted)
 {
 	struct hermon_table *table = &dev->tables[id];
-	u32 last = hermon_chunk_of(table, first + count - 1);
 
-	guard(mutex)(&table->lock);
-	for (u32 index = hermon_chunk_of(table, first); index <= last; index++)
-		hermon_chunk_put(dev, table, index);
+	might_lock(&table->lock);
+	hermon_table_put(dev, table, hermon_chunk_of(table, first),
+			 hermon_chunk_of(table, first + count - 1) + 1, wanted);
 }
 
 /* An entry that the caller holds. Its neighbours follow, to the page's end. */
@@ -203,9 +242,10 @@ void hermon_icm_stop(struct hermon_dev *dev)
 		struct hermon_chunk *chunk;
 		unsigned long index;
 
-		xa_for_each(&table->chunks, index, chunk)
+		xa_for_each(&table->chunks, index, chunk) {
+			guard(hermon_gate)(dev);
 			hermon_chunk_destroy(dev, table, chunk);
-		table->idle = NULL;
+		}
 	}
 	hermon_loan_end(dev, &dev->aux_area, HERMON_OP_UNMAP_ICM_AUX, 0);
 }

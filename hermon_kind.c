@@ -183,7 +183,7 @@ static bool hermon_kinds_agree(struct hermon_function *function, struct hermon_k
 	return false;
 }
 
-static int hermon_port_type_set(struct devlink_port *port, enum devlink_port_type type)
+int hermon_port_type_set(struct devlink_port *port, enum devlink_port_type type)
 {
 	struct hermon_function *function = hermon_port_function(port);
 	struct hermon_kinds kinds = function->kinds;

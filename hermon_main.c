@@ -15,6 +15,7 @@
 #include "hermon_net.h"
 #include "hermon_uctx.h"
 #include "hermon_verbs.h"
+#include "hermon_version.h"
 
 struct workqueue_struct *hermon_wq;
 struct workqueue_struct *hermon_health_wq;
@@ -53,6 +54,7 @@ static const struct hermon_step hermon_steps[] = {
 	{ "add the interfaces", hermon_nets_start, hermon_nets_stop },
 	{ "register the device", hermon_verbs_register, hermon_verbs_unregister },
 	{ "open QP0 and QP1", hermon_mad_open_traps, hermon_mad_close_traps },
+	{ "add the sensor", hermon_hwmon_start, hermon_hwmon_stop },
 	{ "keep the card running", hermon_restarts_allow, hermon_restarts_forbid },
 	{ "show the ports", hermon_kinds_publish, hermon_kinds_withdraw },
 };
@@ -82,7 +84,6 @@ static int hermon_do_steps(struct hermon_dev *dev)
 static int hermon_try_up(struct devlink *devlink, bool avoid_msix)
 {
 	struct hermon_function *function = devlink_priv(devlink);
-	char version[IB_FW_VERSION_NAME_MAX];
 	struct hermon_dev *dev;
 	int err;
 
@@ -93,6 +94,7 @@ static int hermon_try_up(struct devlink *devlink, bool avoid_msix)
 	dev->function = function;
 	dev->pdev = function->pdev;
 	dev->dma_dev = &dev->pdev->dev;
+	dev->cmds.journal = function->journal;
 	dev->eqs.avoid_msix = avoid_msix;
 	hermon_devlink_read_sizes(devlink, function->sizes);
 	memcpy(dev->profile.sizes, function->sizes, sizeof(function->sizes));
@@ -107,9 +109,7 @@ static int hermon_try_up(struct devlink *devlink, bool avoid_msix)
 		return err;
 	}
 
-	hermon_caps_show_version(dev, version, sizeof(version));
-	hermon_info(dev, "%s: board %s, firmware %s\n", dev_name(&dev->ibdev.dev),
-		    dev->caps.board_id, version);
+	hermon_info_announce(dev);
 	function->dev = dev;
 	return 0;
 }
@@ -233,6 +233,8 @@ static const struct devlink_ops hermon_devlink_ops = {
 			  BIT(DEVLINK_RELOAD_ACTION_FW_ACTIVATE),
 	.reload_down = hermon_reload_down,
 	.reload_up = hermon_reload_up,
+	.info_get = hermon_info_get,
+	HERMON_DEVLINK_PORT_OPS(hermon_port_type_set)
 };
 
 static int hermon_enable_function(struct pci_dev *pdev)
@@ -242,7 +244,7 @@ static int hermon_enable_function(struct pci_dev *pdev)
 
 	/* An earlier kernel may have left firmware running on its memory. */
 	pci_clear_master(pdev);
-	return pcim_enable_device(pdev) ?: pci_request_regions(pdev, KBUILD_MODNAME) ?:
+	return pcim_enable_device(pdev) ?: pcim_request_all_regions(pdev, KBUILD_MODNAME) ?:
 	       pci_save_state(pdev);
 }
 
@@ -289,6 +291,9 @@ static int hermon_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	struct devlink *devlink;
 	int err;
 
+	if (!hermon_cards_include(pdev))
+		return -ENODEV;
+
 	err = hermon_enable_function(pdev);
 	if (err)
 		return err;
@@ -299,6 +304,7 @@ static int hermon_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	function = devlink_priv(devlink);
 	function->pdev = pdev;
 	function->config = pci_store_saved_state(pdev);
+	function->journal = hermon_journal_begin(pdev);
 	pci_set_drvdata(pdev, devlink);
 
 	devl_lock(devlink);
@@ -340,7 +346,10 @@ static void hermon_shutdown(struct pci_dev *pdev)
 	devl_unlock(devlink);
 }
 
-/* Physical functions only */
+/*
+ * Physical functions only. These are not made aliases of the module: udev would
+ * then load it at boot, and merely installing it could take cards from mlx4.
+ */
 static const struct pci_device_id hermon_ids[] = {
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX3_PRO) },
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_CONNECTX3) },
@@ -358,7 +367,6 @@ static const struct pci_device_id hermon_ids[] = {
 	{ PCI_VDEVICE(MELLANOX, PCI_DEVICE_ID_MELLANOX_HERMON_SDR) },
 	{}
 };
-MODULE_DEVICE_TABLE(pci, hermon_ids);
 
 static struct pci_driver hermon_driver = {
 	.name = KBUILD_MODNAME,
@@ -381,12 +389,14 @@ static int __init hermon_init(void)
 	hermon_health_wq = alloc_workqueue(KBUILD_MODNAME "_health", flags, 0);
 	if (!hermon_health_wq)
 		goto destroy_wq;
+	hermon_journals_init();
 	err = pci_register_driver(&hermon_driver);
 	if (err)
-		goto destroy_health_wq;
+		goto end_journals;
 	return 0;
 
-destroy_health_wq:
+end_journals:
+	hermon_journals_fini();
 	destroy_workqueue(hermon_health_wq);
 destroy_wq:
 	destroy_workqueue(hermon_wq);
@@ -397,10 +407,12 @@ module_init(hermon_init);
 static void __exit hermon_exit(void)
 {
 	pci_unregister_driver(&hermon_driver);
+	hermon_journals_fini();
 	destroy_workqueue(hermon_health_wq);
 	destroy_workqueue(hermon_wq);
 }
 module_exit(hermon_exit);
 
 MODULE_DESCRIPTION("RDMA and Ethernet driver for Mellanox ConnectX, ConnectX-2 and ConnectX-3");
+MODULE_VERSION(HERMON_VERSION);
 MODULE_LICENSE("Dual BSD/GPL");

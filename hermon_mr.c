@@ -213,7 +213,7 @@ struct hermon_extent {
 
 /* The card cannot fault a page in, so a dma-buf stays pinned like any memory. */
 static struct ib_umem *hermon_extent_get(struct hermon_dev *dev,
-					const struct hermon_extent *extent, int access)
+					 const struct hermon_extent *extent, int access)
 {
 	struct ib_umem_dmabuf *dmabuf;
 
@@ -283,11 +283,10 @@ struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
 }
 
 struct ib_mr *hermon_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length,
-				   u64 iova, int fd, int access,
-				   struct uverbs_attr_bundle *attrs)
+				   u64 iova, int fd, int access, struct ib_udata *udata)
 {
 	return hermon_mr_register(ibpd, (struct hermon_extent){ offset, length, iova, &fd },
-				  access, &attrs->driver_udata);
+				  access, udata);
 }
 
 /* The memory for a changed region, or NULL if the region's own will do */

@@ -12,7 +12,6 @@
 #include <rdma/ib_umem.h>
 
 #include "hermon.h"
-#include "hermon_compat.h"
 
 #define HERMON_MTT_PAGE_SIZES	GENMASK(31, HERMON_PAGE_LOG2)
 
@@ -106,7 +105,7 @@ void hermon_mtt_free(struct hermon_dev *dev, struct hermon_mtt *mtt)
 	if (!mtt->count)
 		return;
 
-	hermon_icm_put(dev, HERMON_TABLE_MTT, mtt->first, mtt->count);
+	hermon_icm_put(dev, HERMON_TABLE_MTT, mtt->first, mtt->count, 0);
 	hermon_mtts_give_back(&dev->mtts, mtt->first, mtt->count);
 	*mtt = (struct hermon_mtt){};
 }

@@ -139,7 +139,6 @@ static void hermon_net_describe(struct hermon_net *net)
 	netdev->max_mtu = caps->mtu;
 	netdev->dev_port = net->port->number - 1;
 	SET_NETDEV_DEV(netdev, net->dev->dma_dev);
-	SET_NETDEV_DEVLINK_PORT(netdev, &net->dev->function->ports[netdev->dev_port]);
 
 	if (is_valid_ether_addr(caps->mac))
 		eth_hw_addr_set(netdev, caps->mac);
@@ -246,7 +245,8 @@ static int hermon_net_create(struct hermon_port *port)
 	rcu_assign_pointer(port->net, net);
 
 	err = hermon_net_alloc_queues(net) ?: hermon_net_get_region(net) ?:
-	      hermon_mac_set_own(port, netdev->dev_addr) ?: register_netdev(netdev);
+	      hermon_mac_set_own(port, netdev->dev_addr) ?:
+	      hermon_register_netdev(netdev, &dev->function->ports[netdev->dev_port]);
 	if (err) {
 		hermon_net_withdraw(port);
 		hermon_net_free(net);
@@ -283,7 +283,7 @@ void hermon_nets_stop(struct hermon_dev *dev)
 
 		if (!net)
 			continue;
-		unregister_netdev(net->netdev);
+		hermon_unregister_netdev(net->netdev, &dev->function->ports[i]);
 		hermon_net_withdraw(&dev->ports[i]);
 		hermon_net_free(net);
 	}

@@ -8,6 +8,7 @@
 
 #include <linux/bitfield.h>
 
+#include "hermon_counter.h"
 #include "hermon_net.h"
 #include "hermon_uctx.h"
 

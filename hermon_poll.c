@@ -14,6 +14,7 @@
 
 #include "hermon_qp.h"
 #include "hermon_srq.h"
+#include "hermon_trace.h"
 
 struct hermon_cqe_meaning {
 	bool valid;
@@ -245,6 +246,7 @@ hermon_cq_drain_ring(struct hermon_cq *cq, struct ib_wc *wc, const struct ib_wc 
 	const struct hermon_cqe *cqe;
 
 	while (wc < end && (cqe = hermon_cq_peek(cq, cq->consumed))) {
+		trace_hermon_completion(cq, cqe);
 		if (unlikely(hermon_cqe_opcode(cqe) == HERMON_CQE_RESIZE)) {
 			hermon_cq_move_on(cq);
 		} else if (cqe->owner_opcode & HERMON_CQE_SEND ?

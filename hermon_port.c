@@ -32,6 +32,7 @@ void hermon_ports_init(struct hermon_dev *dev)
 		dev->ports[i].dev = dev;
 		dev->ports[i].number = i + 1;
 		mutex_init(&dev->ports[i].lock);
+		xa_init(&dev->ports[i].counters);
 	}
 }
 

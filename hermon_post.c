@@ -7,6 +7,8 @@
  * A busy card can execute a send as soon as its owner bit is right, doorbell or
  * not, and reads up to 2 KiB beyond it. So the owner bit is written last, and
  * the slots in that stretch are kept free and stamped.
+ *
+ * Sending is written once, and compiled for each kind of QP.
  */
 
 #include <linux/bitfield.h>
@@ -14,25 +16,34 @@
 #include "hermon_ah.h"
 #include "hermon_mr.h"
 #include "hermon_qp.h"
+#include "hermon_trace.h"
+
+enum hermon_sender {
+	HERMON_SENDS_CONNECTED,
+	HERMON_SENDS_DATAGRAMS,
+	HERMON_SENDS_INLINE, /* either, and has been granted inline data */
+};
 
 /* A WQE under construction */
 struct hermon_wqe {
+	const struct hermon_qp *qp;
 	struct hermon_control_seg *control;
 	void *end;
 	u32 opcode;
+	bool copies; /* its data goes inline, if it has any to send */
+	bool copied;
 };
 
-static __always_inline bool hermon_wq_is_full(const struct hermon_wq *wq)
+static __always_inline bool hermon_wq_is_full(const struct hermon_wq *wq, u32 head)
 {
 	/* Pairs with hermon_wq_retire(): a freed slot's wr_id has been read. */
-	return wq->head - smp_load_acquire(&wq->tail) >= wq->max_wrs;
+	return unlikely(head - smp_load_acquire(&wq->tail) >= wq->max_wrs);
 }
 
 /* Polling checks completions against the head, so it moves before the card can. */
-static __always_inline void hermon_wq_advance(struct hermon_wq *wq, u64 wr_id)
+static __always_inline void hermon_wq_advance(struct hermon_wq *wq, u32 head)
 {
-	wq->wr_ids[wq->head & (wq->slots - 1)] = wr_id;
-	smp_store_release(&wq->head, wq->head + 1); /* pairs with a flush */
+	smp_store_release(&wq->head, head + 1); /* after the wr_id; pairs with a flush */
 }
 
 static __always_inline void hermon_stamp(void *wqe, u32 bytes)
@@ -41,26 +52,39 @@ static __always_inline void hermon_stamp(void *wqe, u32 bytes)
 		*(__be32 *)(wqe + at) = cpu_to_be32(HERMON_STAMP);
 }
 
-/* Stamps what was overwritten in the slot that has just joined the headroom. */
+/*
+ * Once after each request: stamps what was overwritten in the slot that has just
+ * joined the headroom. That slot is seldom in the cache, and a queue whose WQEs
+ * each fit a chunk never looks at it.
+ */
 static __always_inline void hermon_sq_extend_headroom(struct hermon_qp *qp)
 {
-	struct hermon_control_seg *old =
-		hermon_wq_slot(qp, &qp->sq, qp->sq.head - 1 + qp->headroom);
+	struct hermon_control_seg *old;
+	u32 bytes;
 
-	hermon_stamp(old, (old->fence_units & HERMON_WQE_UNITS) << HERMON_WQE_UNIT_LOG2);
+	if (!qp->unstamped)
+		return;
+
+	old = hermon_wq_slot(&qp->sq, qp->sq.head - 1 + qp->headroom);
+	bytes = (old->fence_units & HERMON_WQE_UNITS) << HERMON_WQE_UNIT_LOG2;
+	if (bytes > HERMON_CHUNK_BYTES) {
+		hermon_stamp(old, bytes);
+		qp->unstamped--;
+	}
 }
 
 /* Makes every slot look unwritten, for a QP that the card does not hold. */
 void hermon_sq_clear(struct hermon_qp *qp)
 {
 	for (u32 i = 0; i < qp->sq.slots; i++) {
-		struct hermon_control_seg *control = hermon_wq_slot(qp, &qp->sq, i);
+		struct hermon_control_seg *control = hermon_wq_slot(&qp->sq, i);
 
 		*control = (struct hermon_control_seg){
 			.owner_opcode = cpu_to_be32(HERMON_WQE_ODD_LAP),
 		};
 		hermon_stamp(control, BIT(qp->sq.stride_log2));
 	}
+	qp->unstamped = 0;
 }
 
 static __always_inline u32 hermon_flags_index(int send_flags)
@@ -83,6 +107,8 @@ void hermon_sq_prepare(struct hermon_dev *dev, struct hermon_qp *qp)
 
 	qp->doorbell = dev->uars.kernel + HERMON_UAR_SEND_DOORBELL;
 	qp->doorbell_value = FIELD_PREP(HERMON_SEND_DOORBELL_QPN, qp->object.number);
+	if (qp->max_inline)
+		qp->flame = hermon_flame_for(dev, qp->object.number);
 }
 
 static __always_inline void *hermon_put_remote(struct hermon_remote_seg *seg,
@@ -171,6 +197,12 @@ static __always_inline bool hermon_build_send(struct hermon_wqe *wqe, u32 opcode
 					      const struct ib_send_wr *wr)
 {
 	wqe->opcode = opcode;
+	if (wqe->copies) {
+		wqe->copied = true;
+		wqe->end = hermon_copy_inline(wqe->qp, wqe->end, wr);
+		return wqe->end;
+	}
+
 	wqe->end = hermon_put_gather(wqe->end, wr);
 	return true;
 }
@@ -181,6 +213,13 @@ static __always_inline bool hermon_build_rdma(struct hermon_wqe *wqe, u32 opcode
 	wqe->end = hermon_put_remote(wqe->end, rdma_wr(wr)->remote_addr,
 				     rdma_wr(wr)->rkey);
 	return hermon_build_send(wqe, opcode, wr);
+}
+
+static __always_inline bool hermon_build_read(struct hermon_wqe *wqe,
+					      const struct ib_send_wr *wr)
+{
+	wqe->copies = false;
+	return wr->num_sge <= HERMON_READ_SGES && hermon_build_rdma(wqe, HERMON_SEND_READ, wr);
 }
 
 /* A builder that returns false has written nothing past the first chunk. */
@@ -195,8 +234,7 @@ static __always_inline bool hermon_build_connected(const struct hermon_qp *qp,
 	if (wr->opcode == IB_WR_RDMA_WRITE)
 		return hermon_build_rdma(wqe, HERMON_SEND_WRITE, wr);
 	if (wr->opcode == IB_WR_RDMA_READ)
-		return reliable && wr->num_sge <= HERMON_READ_SGES &&
-		       hermon_build_rdma(wqe, HERMON_SEND_READ, wr);
+		return reliable && hermon_build_read(wqe, wr);
 	if (wr->opcode == IB_WR_REG_MR)
 		return hermon_build_register(wqe, reg_wr(wr));
 
@@ -232,8 +270,8 @@ static __always_inline bool hermon_build_lso(const struct hermon_qp *qp,
 	size_t bytes = ALIGN(struct_size(seg, header, (u16)wr->hlen),
 			     HERMON_WQE_UNIT_BYTES);
 
-	if (!(qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO) || wr->hlen != (u16)wr->hlen ||
-	    !FIELD_FIT(HERMON_LSO_MSS, (u32)wr->mss) ||
+	if (!(qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO) || wqe->copies ||
+	    wr->hlen != (u16)wr->hlen || !FIELD_FIT(HERMON_LSO_MSS, (u32)wr->mss) ||
 	    HERMON_CHUNK_BYTES + bytes + wr->wr.num_sge * sizeof(struct hermon_data_seg) >
 		    qp->max_wqe_bytes)
 		return false;
@@ -297,34 +335,79 @@ static __always_inline bool hermon_build_datagram(struct hermon_qp *qp,
 	return hermon_build_drain(qp, wqe);
 }
 
+static __always_inline bool hermon_build(struct hermon_qp *qp, struct hermon_wqe *wqe,
+					 const struct ib_send_wr *wr, enum hermon_sender sender)
+{
+	wqe->control->qpn_fence_units = 0;
+	wqe->control->flags = qp->control_flags[hermon_flags_index(wr->send_flags)];
+	wqe->control->immediate = 0;
+	wqe->end = wqe->control + 1;
+	wqe->copies = sender == HERMON_SENDS_INLINE && (wr->send_flags & IB_SEND_INLINE);
+
+	if (sender == HERMON_SENDS_INLINE ? qp->datagram : sender == HERMON_SENDS_DATAGRAMS)
+		return hermon_build_datagram(qp, wqe, wr);
+	return hermon_build_connected(qp, wqe, wr);
+}
+
+/* A copy saves the card one read of host memory, which matters if it needs no other. */
+static __always_inline bool hermon_wqe_suits_flame(const struct hermon_wqe *wqe, u32 bytes)
+{
+	return (wqe->copied || wqe->opcode == HERMON_SEND_READ) && wqe->qp->flame &&
+	       bytes <= wqe->qp->flame->half_bytes;
+}
+
+static __always_inline void hermon_wqe_hand_over(const struct hermon_wqe *wqe, u32 count)
+{
+	u32 lap = count & wqe->qp->sq.slots ? HERMON_WQE_ODD_LAP : 0;
+
+	dma_wmb(); /* all of the WQE, then the word that makes it valid */
+	WRITE_ONCE(wqe->control->owner_opcode, cpu_to_be32(lap | wqe->opcode));
+}
+
+static __always_inline void hermon_sq_ring(const struct hermon_qp *qp)
+{
+	hermon_write32(qp->doorbell_value, qp->doorbell);
+}
+
+/* Tells the card too, if the request is the last of its chain. */
 static __always_inline int hermon_post_one_send(struct hermon_qp *qp,
-						const struct ib_send_wr *wr)
+						const struct ib_send_wr *wr, bool first,
+						enum hermon_sender sender)
 {
 	struct hermon_wq *sq = &qp->sq;
-	struct hermon_wqe wqe;
-	u32 lap;
+	u32 bytes, count = sq->head;
+	struct hermon_request *request = hermon_wq_request(sq, count);
+	struct hermon_wqe wqe = { qp, request->wqe };
 
 	if (unlikely((u32)wr->num_sge > sq->max_sges))
 		return -EINVAL;
-	if (unlikely(hermon_wq_is_full(sq)))
+	if (hermon_wq_is_full(sq, count))
 		return -ENOMEM;
 
-	wqe.control = hermon_wq_slot(qp, sq, sq->head);
-	wqe.control->flags = qp->control_flags[hermon_flags_index(wr->send_flags)];
-	wqe.control->immediate = 0;
-	wqe.end = wqe.control + 1;
-	if (unlikely(!(qp->datagram ? hermon_build_datagram(qp, &wqe, wr) :
-				      hermon_build_connected(qp, &wqe, wr))))
+	request->wr_id = wr->wr_id;
+	if (unlikely(!hermon_build(qp, &wqe, wr, sender)))
 		return -EINVAL;
 
-	wqe.control->fence_units =
-		(wr->send_flags & IB_SEND_FENCE ? HERMON_WQE_FENCE : 0) |
-		(wqe.end - (void *)wqe.control) >> HERMON_WQE_UNIT_LOG2;
-	lap = sq->head & sq->slots ? HERMON_WQE_ODD_LAP : 0;
-	hermon_wq_advance(sq, wr->wr_id);
+	bytes = wqe.end - (void *)wqe.control;
+	wqe.control->fence_units = (wr->send_flags & IB_SEND_FENCE ? HERMON_WQE_FENCE : 0) |
+				   bytes >> HERMON_WQE_UNIT_LOG2;
+	if (bytes > HERMON_CHUNK_BYTES)
+		qp->unstamped++;
+	trace_hermon_post_send(qp, wr);
+	hermon_wq_advance(sq, count);
 
-	dma_wmb(); /* all of the WQE, then the word that makes it valid */
-	WRITE_ONCE(wqe.control->owner_opcode, cpu_to_be32(lap | wqe.opcode));
+	if (sender == HERMON_SENDS_INLINE && first && !wr->next &&
+	    hermon_wqe_suits_flame(&wqe, bytes)) {
+		wqe.control->qpn_fence_units |= cpu_to_be32(qp->doorbell_value);
+		wqe.opcode |= FIELD_PREP(HERMON_WQE_BLUEFLAME_COUNT, count);
+		hermon_wqe_hand_over(&wqe, count);
+		hermon_flame_send(qp->flame, wqe.control, bytes);
+		return 0;
+	}
+
+	hermon_wqe_hand_over(&wqe, count);
+	if (!wr->next)
+		hermon_sq_ring(qp);
 	return 0;
 }
 
@@ -340,8 +423,10 @@ static noinline int hermon_post_lost_sends(struct hermon_wq *sq,
 					   const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr)
 {
-	for (; wr && !hermon_wq_is_full(sq); wr = wr->next)
-		hermon_wq_advance(sq, wr->wr_id);
+	for (; wr && !hermon_wq_is_full(sq, sq->head); wr = wr->next) {
+		hermon_wq_request(sq, sq->head)->wr_id = wr->wr_id;
+		hermon_wq_advance(sq, sq->head);
+	}
 	hermon_object_raise(&sq->cq->object, HERMON_LOSS_EVENT);
 
 	if (!wr)
@@ -350,66 +435,92 @@ static noinline int hermon_post_lost_sends(struct hermon_wq *sq,
 	return -ENOMEM;
 }
 
+/* Stamping can miss the cache, and only the next WQE needs it, so it follows the doorbell. */
+static __always_inline int hermon_post_sends(struct hermon_qp *qp, const struct ib_send_wr *first,
+					     const struct ib_send_wr **bad_wr,
+					     enum hermon_sender sender)
+{
+	guard(spinlock_irqsave)(&qp->sq.lock);
+	if (hermon_wq_is_lost(qp, &qp->sq))
+		return hermon_post_lost_sends(&qp->sq, first, bad_wr);
+
+	for (const struct ib_send_wr *wr = first; wr; wr = wr->next) {
+		int err = hermon_post_one_send(qp, wr, wr == first, sender);
+
+		if (unlikely(err)) {
+			if (wr != first)
+				hermon_sq_ring(qp);
+			*bad_wr = wr;
+			return err;
+		}
+		hermon_sq_extend_headroom(qp);
+	}
+	return 0;
+}
+
+static noinline int hermon_post_connected(struct hermon_qp *qp, const struct ib_send_wr *wr,
+					  const struct ib_send_wr **bad_wr)
+{
+	return hermon_post_sends(qp, wr, bad_wr, HERMON_SENDS_CONNECTED);
+}
+
+static noinline int hermon_post_datagrams(struct hermon_qp *qp, const struct ib_send_wr *wr,
+					  const struct ib_send_wr **bad_wr)
+{
+	if (unlikely(qp->v2_sender) && wr && wr->opcode == IB_WR_SEND &&
+	    hermon_gid_is_v2(ud_wr(wr)->ah->sgid_attr))
+		qp = qp->v2_sender;
+	return hermon_post_sends(qp, wr, bad_wr, HERMON_SENDS_DATAGRAMS);
+}
+
+static noinline int hermon_post_inline(struct hermon_qp *qp, const struct ib_send_wr *wr,
+				       const struct ib_send_wr **bad_wr)
+{
+	return hermon_post_sends(qp, wr, bad_wr, HERMON_SENDS_INLINE);
+}
+
 int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
 	struct hermon_qp *qp = to_hermon_qp(ibqp);
-	const struct ib_send_wr *first = wr;
-	int err = 0;
 
-	if (unlikely(qp->v2_sender) && wr && wr->opcode == IB_WR_SEND &&
-	    hermon_gid_is_v2(ud_wr(wr)->ah->sgid_attr))
-		qp = qp->v2_sender;
-
-	guard(spinlock_irqsave)(&qp->sq.lock);
-	if (hermon_wq_is_lost(qp, &qp->sq))
-		return hermon_post_lost_sends(&qp->sq, wr, bad_wr);
-
-	while (wr) {
-		err = hermon_post_one_send(qp, wr);
-		if (unlikely(err)) {
-			*bad_wr = wr;
-			break;
-		}
-		wr = wr->next;
-		if (wr)
-			hermon_sq_extend_headroom(qp);
-	}
-	if (unlikely(wr == first))
-		return err;
-
-	hermon_write32(qp->doorbell_value, qp->doorbell);
-
-	/* This can miss the cache, and only the next WQE needs it done. */
-	hermon_sq_extend_headroom(qp);
-	return err;
+	if (qp->max_inline)
+		return hermon_post_inline(qp, wr, bad_wr);
+	return qp->datagram ? hermon_post_datagrams(qp, wr, bad_wr) :
+			      hermon_post_connected(qp, wr, bad_wr);
 }
 
-int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		     const struct ib_recv_wr **bad_wr)
+static __always_inline int hermon_post_one_receive(struct hermon_wq *rq,
+						   const struct ib_recv_wr *wr, bool lone)
 {
-	struct hermon_qp *qp = to_hermon_qp(ibqp);
+	u32 count = rq->head;
+	struct hermon_request *request = hermon_wq_request(rq, count);
+
+	if (!lone && unlikely((u32)wr->num_sge > rq->max_sges))
+		return -EINVAL;
+	if (hermon_wq_is_full(rq, count))
+		return -ENOMEM;
+
+	request->wr_id = wr->wr_id;
+	hermon_put_scatter(request->wqe, rq->max_sges, wr, lone);
+	trace_hermon_post_recv(rq, wr);
+	hermon_wq_advance(rq, count);
+	return 0;
+}
+
+static __always_inline int hermon_post_receives(struct hermon_qp *qp, const struct ib_recv_wr *wr,
+						const struct ib_recv_wr **bad_wr, bool lone)
+{
 	struct hermon_wq *rq = &qp->rq;
 	int err = 0;
 
-	if (unlikely(!rq->slots)) {
-		*bad_wr = wr;
-		return -EINVAL;
-	}
-
 	guard(spinlock_irqsave)(&rq->lock);
-	for (; wr; wr = wr->next) {
-		if (unlikely((u32)wr->num_sge > rq->max_sges))
-			err = -EINVAL;
-		else if (unlikely(hermon_wq_is_full(rq)))
-			err = -ENOMEM;
+	for (; wr; wr = lone ? NULL : wr->next) {
+		err = hermon_post_one_receive(rq, wr, lone);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
-
-		hermon_put_scatter(hermon_wq_slot(qp, rq, rq->head), rq->max_sges, wr);
-		hermon_wq_advance(rq, wr->wr_id);
 	}
 
 	if (hermon_wq_is_lost(qp, rq))
@@ -417,4 +528,24 @@ int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	else
 		hermon_put_receive_count(&qp->memory.record, rq->head);
 	return err;
+}
+
+static noinline int hermon_post_any_receives(struct hermon_qp *qp, const struct ib_recv_wr *wr,
+					     const struct ib_recv_wr **bad_wr)
+{
+	if (likely(qp->rq.slots))
+		return hermon_post_receives(qp, wr, bad_wr, false);
+
+	*bad_wr = wr;
+	return -EINVAL;
+}
+
+int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+		     const struct ib_recv_wr **bad_wr)
+{
+	struct hermon_qp *qp = to_hermon_qp(ibqp);
+
+	if (hermon_is_lone_receive(wr) && likely(qp->rq.slots))
+		return hermon_post_receives(qp, wr, bad_wr, true);
+	return hermon_post_any_receives(qp, wr, bad_wr);
 }

@@ -111,6 +111,9 @@ static int hermon_sq_size_kernel(const struct hermon_dev *dev,
 				 const struct hermon_qp_kind *kind,
 				 const struct ib_qp_cap *cap)
 {
+	/* QP0 and QP1 spend their inline segments on the packet's headers. */
+	u32 inline_bytes = kind->transport == HERMON_TRANSPORT_MLX ? 0 : cap->max_inline_data;
+	u32 most_bytes = dev->caps.send_wqe_bytes;
 	u32 header_bytes = kind->header_bytes;
 	struct hermon_wq *sq = &qp->sq;
 	u32 bytes;
@@ -120,19 +123,23 @@ static int hermon_sq_size_kernel(const struct hermon_dev *dev,
 
 	if (cap->max_send_wr > hermon_qp_max_wrs(dev) ||
 	    cap->max_send_sge > hermon_qp_max_sges(dev) ||
-	    cap->max_inline_data > dev->caps.send_wqe_bytes - header_bytes)
+	    cap->max_inline_data > hermon_inline_room(kind->header_bytes, most_bytes))
 		return -EINVAL;
 	bytes = header_bytes + cap->max_send_sge * sizeof(struct hermon_data_seg);
-	if (bytes > dev->caps.send_wqe_bytes)
+	if (bytes > most_bytes)
 		return -EINVAL;
 
 	sq->stride_log2 = order_base_2(max3(bytes, (u32)kind->fixed_bytes,
 					    (u32)HERMON_CHUNK_BYTES));
+	while (hermon_inline_room(kind->header_bytes, BIT(sq->stride_log2)) < inline_bytes)
+		sq->stride_log2++;
 	qp->headroom = HERMON_HEADROOM(sq->stride_log2);
 	sq->slots = roundup_pow_of_two(cap->max_send_wr + qp->headroom);
 	sq->max_wrs = min(sq->slots - qp->headroom, hermon_qp_max_wrs(dev));
 
-	qp->max_wqe_bytes = min_t(u32, BIT(sq->stride_log2), dev->caps.send_wqe_bytes);
+	qp->max_wqe_bytes = min_t(u32, BIT(sq->stride_log2), most_bytes);
+	if (inline_bytes)
+		qp->max_inline = hermon_inline_room(kind->header_bytes, qp->max_wqe_bytes);
 	sq->max_sges = min_t(u32, hermon_qp_max_sges(dev),
 			     (qp->max_wqe_bytes - header_bytes) /
 				     sizeof(struct hermon_data_seg));
@@ -158,16 +165,22 @@ static u32 hermon_wq_bytes(const struct hermon_wq *wq)
 	return wq->slots << wq->stride_log2;
 }
 
-static int hermon_wq_alloc_ids(struct hermon_wq *wq)
+static int hermon_wq_alloc_requests(struct hermon_wq *wq, const struct hermon_ring *ring)
 {
-	wq->wr_ids = kvmalloc_array(wq->slots, sizeof(*wq->wr_ids), GFP_KERNEL);
-	return wq->wr_ids ? 0 : -ENOMEM;
+	wq->requests = kvcalloc(wq->slots, sizeof(*wq->requests), GFP_KERNEL);
+	if (!wq->requests)
+		return -ENOMEM;
+
+	wq->mask = wq->slots - 1;
+	for (u32 i = 0; i < wq->slots; i++)
+		wq->requests[i].wqe = hermon_ring_at(ring, wq->offset + (i << wq->stride_log2));
+	return 0;
 }
 
 static void hermon_qp_put_memory(struct hermon_dev *dev, struct hermon_qp *qp)
 {
-	kvfree(qp->sq.wr_ids);
-	kvfree(qp->rq.wr_ids);
+	kvfree(qp->sq.requests);
+	kvfree(qp->rq.requests);
 	hermon_queue_memory_put(dev, &qp->memory);
 }
 
@@ -189,10 +202,12 @@ static int hermon_qp_get_memory(struct hermon_dev *dev, struct hermon_qp *qp,
 	if (err || place->context)
 		return err;
 
-	hermon_sq_clear(qp);
-	err = hermon_wq_alloc_ids(sq) ?: hermon_wq_alloc_ids(rq);
+	err = hermon_wq_alloc_requests(sq, &qp->memory.ring) ?:
+	      hermon_wq_alloc_requests(rq, &qp->memory.ring);
 	if (err)
 		hermon_qp_put_memory(dev, qp);
+	else
+		hermon_sq_clear(qp);
 	return err;
 }
 
@@ -339,7 +354,8 @@ static void hermon_qp_deliver(struct work_struct *work)
 			.event = type,
 		};
 
-		ibqp->event_handler(&event, ibqp->qp_context);
+		if (ibqp->event_handler)
+			ibqp->event_handler(&event, ibqp->qp_context);
 	}
 }
 
@@ -354,7 +370,7 @@ void hermon_qp_show_cap(const struct hermon_qp *qp, struct ib_qp_cap *cap)
 
 	cap->max_send_wr = qp->sq.max_wrs;
 	cap->max_send_sge = qp->sq.max_sges;
-	cap->max_inline_data = 0;
+	cap->max_inline_data = qp->max_inline;
 }
 
 static int hermon_qp_create(struct hermon_qp *qp, struct ib_qp_init_attr *init,

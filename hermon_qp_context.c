@@ -10,6 +10,7 @@
 #include <linux/bitfield.h>
 
 #include "hermon_ah.h"
+#include "hermon_counter.h"
 #include "hermon_qp.h"
 #include "hermon_srq.h"
 
@@ -243,13 +244,15 @@ static void hermon_put_port(const struct hermon_dev *dev,
 			    const struct hermon_qp *qp, u32 port_num,
 			    struct hermon_qp_context *qpc)
 {
+	const struct hermon_port *port = &dev->ports[port_num - 1];
 	u8 queue = qp->ibqp.qp_type == IB_QPT_SMI ? HERMON_SCHEDULE_QP0 :
 						    HERMON_SCHEDULE_DATA;
 
 	if (qp->datagram)
 		qpc->path.schedule = hermon_schedule(queue, port_num, 0);
 
-	qpc->path.route.counter = hermon_port_counter(&dev->ports[port_num - 1], false);
+	qpc->path.route.counter = qp->counter && qp->counter->port == port ?
+		qp->counter->number : hermon_port_counter(port, false);
 	if (dev->caps.flags & HERMON_CAP_COUNTERS)
 		qpc->optional |= cpu_to_be32(HERMON_QPC_SET_COUNTER);
 }

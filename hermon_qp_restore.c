@@ -45,12 +45,12 @@ static void hermon_rq_reverse(struct hermon_qp *qp, u32 first, u32 end)
 	u32 segments = BIT(rq->stride_log2) / sizeof(struct hermon_data_seg);
 
 	while (first + 1 < end) {
-		struct hermon_data_seg *low = hermon_wq_slot(qp, rq, first);
-		struct hermon_data_seg *high = hermon_wq_slot(qp, rq, --end);
+		struct hermon_data_seg *low = hermon_wq_slot(rq, first);
+		struct hermon_data_seg *high = hermon_wq_slot(rq, --end);
 
 		for (u32 i = 0; i < segments; i++)
 			swap(low[i], high[i]);
-		swap(rq->wr_ids[first], rq->wr_ids[end]);
+		swap(rq->requests[first].wr_id, rq->requests[end].wr_id);
 		first++;
 	}
 }

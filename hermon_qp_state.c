@@ -7,6 +7,7 @@
  * always right about RESET, which decides who owns the QP's memory.
  */
 
+#include "hermon_counter.h"
 #include "hermon_qp.h"
 #include "hermon_uctx.h"
 
@@ -59,6 +60,7 @@ void hermon_qp_reset(struct hermon_qp *qp)
 	}
 	WRITE_ONCE(qp->last_wqe_reported, false);
 	hermon_source_put(&source);
+	hermon_counter_follow(qp);
 
 	if (hermon_qp_is_kernel(qp)) {
 		hermon_cq_purge(qp->sq.cq, &qp->sq);

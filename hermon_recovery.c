@@ -106,15 +106,17 @@ static void hermon_recovery_conclude(struct hermon_function *function,
 static void hermon_recovery_run(struct hermon_function *function)
 {
 	enum hermon_verdict verdict = HERMON_DECLINED;
-	char cause[HERMON_CAUSE_BYTES];
 
 	scoped_guard(hermon_function, function) {
 		if (!function->dev)
 			return;
-		strscpy(cause, function->dev->health.incident.cause);
+
+		guard(mutex)(&function->dev->health.halt_lock);
+		guard(mutex)(&function->incident_lock);
+		function->incident = function->dev->health.incident;
 	}
 
-	devlink_health_report(function->reporter, cause, &verdict);
+	devlink_health_report(function->reporter, function->incident.cause, &verdict);
 
 	/* This pauses the function, so it must be done without its lock. */
 	if (verdict == HERMON_NEEDS_BUS_RESET && !pci_reset_bus(function->pdev))
@@ -249,6 +251,7 @@ DEFINE_SIMPLE_DEV_PM_OPS(hermon_pm_ops, hermon_suspend, hermon_resume);
 
 int hermon_recovery_init(struct hermon_function *function)
 {
+	mutex_init(&function->incident_lock);
 	INIT_WORK(&function->recovery, hermon_recovery_work);
 	INIT_DELAYED_WORK(&function->bus_error_timeout, hermon_bus_error_expire);
 	function->reporter = devl_health_reporter_create(priv_to_devlink(function),

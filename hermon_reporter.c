@@ -27,13 +27,11 @@ int hermon_reporter_dump(struct devlink_health_reporter *reporter,
 			 struct netlink_ext_ack *extack)
 {
 	struct hermon_function *function = devlink_health_reporter_priv(reporter);
-	struct hermon_incident incident = {};
+	struct hermon_incident incident;
 	const struct hermon_cmd_history *history = &incident.commands;
 
-	if (function->dev) {
-		guard(mutex)(&function->dev->health.halt_lock);
-		incident = function->dev->health.incident;
-	}
+	scoped_guard(mutex, &function->incident_lock)
+		incident = function->incident;
 	if (!incident.cause[0])
 		return 0;
 

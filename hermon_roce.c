@@ -10,6 +10,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_pma.h>
 
+#include "hermon_counter.h"
 #include "hermon_net.h"
 
 /* The nearest that InfiniBand's terms come */
@@ -80,45 +81,30 @@ void hermon_roce_report_links(struct hermon_dev *dev)
 	}
 }
 
-static int hermon_roce_read_traffic(struct hermon_port *port, struct hermon_traffic *traffic)
-{
-	struct hermon_dev *dev = port->dev;
-	int err;
-
-	if (!(dev->caps.flags & HERMON_CAP_COUNTERS))
-		return -EOPNOTSUPP;
-
-	guard(hermon_gate)(dev);
-	err = hermon_run(dev, HERMON_OP_QUERY_IF_STAT, .out = HERMON_BOX(*traffic),
-			 .in_modifier = hermon_port_counter(port, false));
-	return err ?: be32_get_bits(traffic->format, HERMON_TRAFFIC_FORMAT) ? -EIO : 0;
-}
-
 static __be32 hermon_saturate(u64 count)
 {
 	return cpu_to_be32(min_t(u64, count, U32_MAX));
 }
 
 /* Data is counted in words. */
-static void hermon_roce_put_traffic(const struct hermon_traffic *traffic,
-				    struct ib_pma_mad *reply, __be16 attribute)
+static void hermon_roce_put_traffic(const u64 *traffic, struct ib_pma_mad *reply, __be16 attribute)
 {
-	u64 received_words = be64_to_cpu(traffic->received_bytes) / sizeof(u32);
-	u64 sent_words = be64_to_cpu(traffic->sent_bytes) / sizeof(u32);
+	u64 received_words = traffic[HERMON_RECEIVED_BYTES] / sizeof(u32);
+	u64 sent_words = traffic[HERMON_SENT_BYTES] / sizeof(u32);
 
 	if (attribute == IB_PMA_PORT_COUNTERS_EXT)
 		*(struct ib_pma_portcounters_ext *)reply->data = (struct ib_pma_portcounters_ext){
 			.port_rcv_data = cpu_to_be64(received_words),
-			.port_rcv_packets = traffic->received_packets,
+			.port_rcv_packets = cpu_to_be64(traffic[HERMON_RECEIVED_PACKETS]),
 			.port_xmit_data = cpu_to_be64(sent_words),
-			.port_xmit_packets = traffic->sent_packets,
+			.port_xmit_packets = cpu_to_be64(traffic[HERMON_SENT_PACKETS]),
 		};
 	else
 		*(struct ib_pma_portcounters *)reply->data = (struct ib_pma_portcounters){
 			.port_rcv_data = hermon_saturate(received_words),
-			.port_rcv_packets = hermon_saturate(be64_to_cpu(traffic->received_packets)),
+			.port_rcv_packets = hermon_saturate(traffic[HERMON_RECEIVED_PACKETS]),
 			.port_xmit_data = hermon_saturate(sent_words),
-			.port_xmit_packets = hermon_saturate(be64_to_cpu(traffic->sent_packets)),
+			.port_xmit_packets = hermon_saturate(traffic[HERMON_SENT_PACKETS]),
 		};
 }
 
@@ -128,7 +114,7 @@ int hermon_roce_process_mad(struct hermon_port *port, const struct ib_wc *wc,
 {
 	struct ib_pma_mad *reply = (struct ib_pma_mad *)out;
 	__be16 attribute = in->mad_hdr.attr_id;
-	struct hermon_traffic traffic;
+	u64 traffic[HERMON_TRAFFIC_COUNTS] = {};
 
 	if (wc || in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT)
 		return IB_MAD_RESULT_SUCCESS;
@@ -141,9 +127,9 @@ int hermon_roce_process_mad(struct hermon_port *port, const struct ib_wc *wc,
 	}
 
 	if ((attribute != IB_PMA_PORT_COUNTERS && attribute != IB_PMA_PORT_COUNTERS_EXT) ||
-	    hermon_roce_read_traffic(port, &traffic))
+	    hermon_traffic_of_port(port, traffic))
 		return IB_MAD_RESULT_FAILURE;
 
-	hermon_roce_put_traffic(&traffic, reply, attribute);
+	hermon_roce_put_traffic(traffic, reply, attribute);
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }

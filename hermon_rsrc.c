@@ -93,17 +93,20 @@ static int hermon_pool_take_between(struct hermon_pool *pool, u32 first,
 			GFP_NOIO);
 }
 
+static u32 hermon_pool_window_end(const struct hermon_pool *pool)
+{
+	return min(pool->range.end,
+		   pool->range.reserved + READ_ONCE(pool->used) + HERMON_POOL_SLACK);
+}
+
 static int hermon_pool_take(struct hermon_pool *pool, u32 *number)
 {
 	const struct hermon_range *range = &pool->range;
-	u32 window_end, index;
+	u32 index;
 	int err;
 
 	guard(mutex)(&pool->lock);
-	window_end = min(range->end,
-			 range->reserved + pool->used + HERMON_POOL_SLACK);
-
-	err = hermon_pool_take_between(pool, pool->cursor, window_end, &index);
+	err = hermon_pool_take_between(pool, pool->cursor, hermon_pool_window_end(pool), &index);
 	if (err == -EBUSY) {
 		pool->lap = (pool->lap + pool->index_mask + 1) & pool->lap_mask;
 		pool->cursor = range->reserved;
@@ -126,13 +129,13 @@ static void hermon_pool_give_back(struct hermon_pool *pool, u32 index)
 	pool->used--;
 }
 
-static void hermon_pool_put_tables(struct hermon_dev *dev, unsigned long tables,
-				   u32 index)
+static void hermon_pool_put_tables(struct hermon_dev *dev, const struct hermon_pool *pool,
+				   unsigned long tables, u32 index)
 {
 	unsigned int id;
 
 	for_each_set_bit(id, &tables, HERMON_TABLES)
-		hermon_icm_put(dev, id, index, 1);
+		hermon_icm_put(dev, id, index, 1, hermon_pool_window_end(pool));
 }
 
 /* Backs an index that was just taken, or else gives it back. */
@@ -145,8 +148,7 @@ static int hermon_pool_back(struct hermon_dev *dev, struct hermon_pool *pool,
 		int err = hermon_icm_get(dev, id, index, 1);
 
 		if (err) {
-			hermon_pool_put_tables(dev, pool->tables & (BIT(id) - 1),
-					       index);
+			hermon_pool_put_tables(dev, pool, pool->tables & (BIT(id) - 1), index);
 			hermon_pool_give_back(pool, index);
 			return err;
 		}
@@ -194,7 +196,7 @@ void hermon_pool_free(struct hermon_dev *dev, enum hermon_pool_id id,
 	struct hermon_pool *pool = &dev->pools[id];
 	u32 index = number & pool->index_mask;
 
-	hermon_pool_put_tables(dev, pool->tables, index);
+	hermon_pool_put_tables(dev, pool, pool->tables, index);
 	hermon_pool_give_back(pool, index);
 }
 

@@ -231,14 +231,13 @@ static int hermon_rx_fill(struct hermon_rx *rx)
 {
 	struct hermon_net *net = rx->queue.net;
 	const struct page_pool_params params = {
-		.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV,
+		.flags = PP_FLAG_DMA_MAP | PP_FLAG_DMA_SYNC_DEV | PP_FLAG_PAGE_FRAG,
 		.pool_size = DIV_ROUND_UP(rx->slots * rx->pieces * rx->buffer_bytes, PAGE_SIZE),
 		.nid = NUMA_NO_NODE,
 		.dev = net->dev->dma_dev,
 		.dma_dir = DMA_FROM_DEVICE,
 		.max_len = PAGE_SIZE,
-		.napi = &rx->queue.napi,
-		.netdev = net->netdev,
+		HERMON_PAGE_POOL_OWNER(&rx->queue.napi, net->netdev)
 	};
 	struct page_pool *pool = page_pool_create(&params);
 	int err = 0;

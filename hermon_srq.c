@@ -18,6 +18,7 @@
 #include "hermon_mr.h"
 #include "hermon_qp.h"
 #include "hermon_srq.h"
+#include "hermon_trace.h"
 #include "hermon_uctx.h"
 
 static unsigned int srq_headroom = 1;
@@ -25,47 +26,64 @@ module_param(srq_headroom, uint, 0644);
 MODULE_PARM_DESC(srq_headroom,
 		 "By what factor a new kernel SRQ can grow later (default 1)");
 
-static struct hermon_srq_wqe *hermon_srq_wqe(const struct hermon_srq *srq,
-					     u32 index)
-{
-	return hermon_ring_at(&srq->memory.ring, index << srq->stride_log2);
-}
-
 static void hermon_srq_link(struct hermon_srq *srq, u32 index, u32 next)
 {
-	srq->slots[index].next = next;
-	hermon_srq_wqe(srq, index)->next = cpu_to_be16(next);
+	struct hermon_srq_slot *slot = &srq->slots[index];
+
+	slot->next = next;
+	slot->wqe->next = cpu_to_be16(next);
+}
+
+static __always_inline int hermon_srq_post_one(struct hermon_srq *srq,
+					       const struct ib_recv_wr *wr, bool lone)
+{
+	struct hermon_srq_slot *slot = &srq->slots[srq->free_head];
+
+	if (!lone && unlikely((u32)wr->num_sge > srq->max_sges))
+		return -EINVAL;
+	if (unlikely(srq->posted - srq->completed >= srq->max_wrs))
+		return -ENOMEM;
+
+	trace_hermon_post_srq_recv(srq, wr);
+	srq->posted++;
+	srq->free_head = slot->next;
+	slot->wr_id = wr->wr_id;
+	slot->posted = true;
+	hermon_put_scatter(slot->wqe->scatter, srq->max_sges, wr, lone);
+	return 0;
+}
+
+static __always_inline int hermon_srq_post(struct hermon_srq *srq, const struct ib_recv_wr *wr,
+					   const struct ib_recv_wr **bad_wr, bool lone)
+{
+	int err = 0;
+
+	guard(spinlock_irqsave)(&srq->lock);
+	for (; wr; wr = lone ? NULL : wr->next) {
+		err = hermon_srq_post_one(srq, wr, lone);
+		if (unlikely(err)) {
+			*bad_wr = wr;
+			break;
+		}
+	}
+
+	hermon_put_receive_count(&srq->memory.record, srq->posted);
+	return err;
+}
+
+static noinline int hermon_srq_post_any(struct hermon_srq *srq, const struct ib_recv_wr *wr,
+					const struct ib_recv_wr **bad_wr)
+{
+	return hermon_srq_post(srq, wr, bad_wr, false);
 }
 
 int hermon_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {
 	struct hermon_srq *srq = to_hermon_srq(ibsrq);
-	int err = 0;
 
-	guard(spinlock_irqsave)(&srq->lock);
-	for (; wr; wr = wr->next) {
-		struct hermon_srq_slot *slot = &srq->slots[srq->free_head];
-
-		if (unlikely((u32)wr->num_sge > srq->max_sges))
-			err = -EINVAL;
-		else if (unlikely(srq->posted - srq->completed >= srq->max_wrs))
-			err = -ENOMEM;
-		if (unlikely(err)) {
-			*bad_wr = wr;
-			break;
-		}
-
-		hermon_put_scatter(hermon_srq_wqe(srq, srq->free_head)->scatter,
-				   srq->max_sges, wr);
-		slot->wr_id = wr->wr_id;
-		slot->posted = true;
-		srq->free_head = slot->next;
-		srq->posted++;
-	}
-
-	hermon_put_receive_count(&srq->memory.record, srq->posted);
-	return err;
+	return hermon_is_lone_receive(wr) ? hermon_srq_post(srq, wr, bad_wr, true) :
+					    hermon_srq_post_any(srq, wr, bad_wr);
 }
 
 /**
@@ -151,8 +169,10 @@ static int hermon_srq_init_slots(struct hermon_srq *srq)
 		return -ENOMEM;
 
 	for (u32 i = 0; i < srq->slot_count; i++) {
-		struct hermon_srq_wqe *wqe = hermon_srq_wqe(srq, i);
+		struct hermon_srq_wqe *wqe =
+			hermon_ring_at(&srq->memory.ring, i << srq->stride_log2);
 
+		srq->slots[i].wqe = wqe;
 		hermon_srq_link(srq, i, (i + 1) % srq->slot_count);
 		/* The card may look at a slot that has never been posted. */
 		for (u32 n = 1; n < BIT(srq->stride_log2 - HERMON_WQE_UNIT_LOG2); n++)
@@ -386,9 +406,9 @@ static void hermon_srq_rewind(struct hermon_srq *srq)
 		if (!srq->slots[i].posted)
 			continue;
 
-		memmove(hermon_srq_wqe(srq, posted), hermon_srq_wqe(srq, i),
-			BIT(srq->stride_log2));
-		swap(srq->slots[posted], srq->slots[i]);
+		memmove(srq->slots[posted].wqe, srq->slots[i].wqe, BIT(srq->stride_log2));
+		srq->slots[posted].wr_id = srq->slots[i].wr_id;
+		swap(srq->slots[posted].posted, srq->slots[i].posted);
 		posted++;
 	}
 

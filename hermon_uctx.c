@@ -12,6 +12,7 @@
 #include <linux/sched/mm.h>
 #include <rdma/mlx4-abi.h>
 
+#include "hermon_qp.h"
 #include "hermon_uctx.h"
 
 #define HERMON_REVOKE_POLL_US		USEC_PER_MSEC
@@ -94,11 +95,14 @@ int hermon_uars_map(struct hermon_dev *dev)
 	err = PTR_ERR_OR_ZERO(uars->kernel);
 	if (err)
 		hermon_pool_free(dev, HERMON_POOL_UAR, uars->kernel_number);
+	else
+		hermon_flames_map(dev);
 	return err;
 }
 
 void hermon_uars_unmap(struct hermon_dev *dev)
 {
+	hermon_flames_unmap(dev);
 	iounmap(dev->uars.kernel);
 	hermon_pool_free(dev, HERMON_POOL_UAR, dev->uars.kernel_number);
 }

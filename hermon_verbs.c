@@ -10,7 +10,7 @@
 #include <rdma/mlx4-abi.h>
 
 #include "hermon_ah.h"
-#include "hermon_compat.h"
+#include "hermon_counter.h"
 #include "hermon_ether.h"
 #include "hermon_function.h"
 #include "hermon_mr.h"
@@ -223,6 +223,7 @@ static const struct attribute_group hermon_attribute_group = {
 	.attrs = hermon_attributes,
 };
 
+/* A few more are in compat/verbs.c. */
 static const struct ib_device_ops hermon_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = RDMA_DRIVER_MLX4,
@@ -261,8 +262,6 @@ static const struct ib_device_ops hermon_ops = {
 	.dealloc_xrcd = hermon_dealloc_xrcd,
 
 	.get_dma_mr = hermon_get_dma_mr,
-	.reg_user_mr = hermon_reg_user_mr,
-	.reg_user_mr_dmabuf = hermon_reg_dmabuf_mr,
 	.rereg_user_mr = hermon_rereg_user_mr,
 	.alloc_mr = hermon_alloc_mr,
 	.map_mr_sg = hermon_map_mr_sg,
@@ -278,11 +277,9 @@ static const struct ib_device_ops hermon_ops = {
 	.destroy_ah = hermon_destroy_ah,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, hermon_cq, ibcq),
-	.create_cq = hermon_create_cq,
 	.poll_cq = hermon_poll_cq,
 	.req_notify_cq = hermon_arm_cq,
 	.modify_cq = hermon_modify_cq,
-	.resize_cq = hermon_resize_cq,
 	.destroy_cq = hermon_destroy_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_srq, hermon_srq, ibsrq),
@@ -304,6 +301,16 @@ static const struct ib_device_ops hermon_ops = {
 
 	.create_flow = hermon_create_flow,
 	.destroy_flow = hermon_destroy_flow,
+
+	.fill_res_qp_entry = hermon_show_qp_details,
+	.fill_res_cq_entry = hermon_show_cq_details,
+	.fill_res_mr_entry = hermon_show_mr_details,
+};
+
+static const struct ib_device_ops hermon_counter_ops = {
+	.counter_alloc_stats = hermon_alloc_qp_stats,
+	.counter_update_stats = hermon_counter_update,
+	.counter_dealloc = hermon_counter_dealloc,
 };
 
 static const struct ib_device_ops hermon_port_stats_ops = {
@@ -324,8 +331,12 @@ int hermon_verbs_register(struct hermon_dev *dev)
 	ibdev->local_dma_lkey = dev->caps.reserved_lkey;
 
 	ib_set_device_ops(ibdev, &hermon_ops);
-	hermon_set_pre_destroy_cq(ibdev, hermon_silence_cq);
-	if (dev->caps.report_flags & HERMON_CAP_REPORT_PORT_COUNTERS)
+	ib_set_device_ops(ibdev, &hermon_compat_ops);
+	if (dev->caps.counters) {
+		ib_set_device_ops(ibdev, &hermon_counter_ops);
+		ib_set_device_ops(ibdev, &hermon_compat_counter_ops);
+	}
+	if (hermon_has_port_stats(dev))
 		ib_set_device_ops(ibdev, &hermon_port_stats_ops);
 
 	err = hermon_roce_bind(dev, true) ?:
@@ -341,4 +352,5 @@ void hermon_verbs_unregister(struct hermon_dev *dev)
 {
 	hermon_events_set_reporting(dev, false);
 	ib_unregister_device(&dev->ibdev);
+	hermon_counters_free(dev);
 }

@@ -11,6 +11,7 @@
 #include "hermon_eq.h"
 #include "hermon_event.h"
 #include "hermon_health.h"
+#include "hermon_hwmon.h"
 #include "hermon_mcg.h"
 #include "hermon_port.h"
 #include "hw/fw.h"
@@ -34,13 +35,25 @@
  * that I/O may need this card.
  *
  * Spinlocks, all taken with interrupts off: a work queue's, then a CQ's, then an
- * SRQ's. The interrupt path takes none.
+ * SRQ's; or a send queue's, then a BlueFlame register's. The interrupt path takes none.
  */
+
+#define HERMON_FLAMES	8
+
+/* A BlueFlame register, whose two halves take WQEs in turn */
+struct hermon_flame {
+	spinlock_t lock; /* @half, and the register itself */
+	u32 half;
+	u32 half_bytes;
+	void __iomem *start;
+} ____cacheline_aligned;
 
 /* The kernel's doorbell page, and the user contexts that hold the others */
 struct hermon_uars {
 	void __iomem *kernel;
 	u32 kernel_number;
+	u32 flame_count;
+	struct hermon_flame flames[HERMON_FLAMES];
 	spinlock_t split_write_lock; /* a 64-bit doorbell on a 32-bit host */
 	struct mutex lock; /* @contexts, and their mappings */
 	struct list_head contexts;
@@ -82,6 +95,7 @@ struct hermon_dev {
 	struct hermon_mcg mcg;
 	struct hermon_health health;
 	struct hermon_events events;
+	struct hermon_sensor sensor;
 };
 
 /* Storage waits for flushes that run here, so it has a rescuer. */
@@ -126,14 +140,6 @@ static inline bool hermon_port_exists(const struct hermon_dev *dev,
 static inline const struct hermon_port_caps *hermon_port_caps(const struct hermon_port *port)
 {
 	return &port->dev->caps.port[port->number - 1];
-}
-
-/* The counter that a port's QPs add their traffic to. An interface's have their own. */
-static inline u8 hermon_port_counter(const struct hermon_port *port, bool interface)
-{
-	if (!(port->dev->caps.flags & HERMON_CAP_COUNTERS))
-		return HERMON_PATH_NO_COUNTER;
-	return port->number - 1 + (interface || hermon_port_is_ib(port) ? 0 : HERMON_MAX_PORTS);
 }
 
 /* The RDMA device has no name until late, so messages name the PCI one. */

@@ -10,6 +10,7 @@
 #include "hw/cmd.h"
 
 struct hermon_dev;
+struct hermon_journal;
 struct hermon_object;
 
 /* As many as any known firmware takes at once */
@@ -94,6 +95,7 @@ struct hermon_cmds {
 	unsigned long busy_slots;
 	struct hermon_cmd_slot slots[HERMON_CMD_SLOTS];
 	struct hermon_cmd_history history;
+	struct hermon_journal *journal;
 };
 
 int hermon_cmd_init(struct hermon_dev *dev);
@@ -117,6 +119,8 @@ void hermon_cmd_put_slot(struct hermon_cmds *cmds,
 bool hermon_cmd_complete(struct hermon_cmds *cmds, u16 token, u8 status,
 			 u64 result);
 void hermon_cmd_abort(struct hermon_cmds *cmds);
+
+#define HERMON_OPCODE_NAME_BYTES sizeof("CONF_SPECIAL_QP")
 
 const char *hermon_opcode_name(enum hermon_opcode opcode);
 const char *hermon_status_name(u8 status);

@@ -138,7 +138,7 @@ static inline void hermon_cq_notify(struct hermon_cq *cq)
 }
 
 int hermon_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     struct uverbs_attr_bundle *attrs);
+		     struct ib_udata *udata);
 int hermon_silence_cq(struct ib_cq *ibcq);
 int hermon_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int hermon_modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us);

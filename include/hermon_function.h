@@ -8,6 +8,8 @@
 #include <rdma/ib_verbs.h>
 
 #include "hermon_fw.h"
+#include "hermon_health.h"
+#include "hermon_journal.h"
 
 /* Why the card must be left halted for now */
 enum hermon_pause {
@@ -27,6 +29,7 @@ struct hermon_kinds {
  * struct hermon_function - a devlink instance's private data, under its lock
  * @pdev: the PCI function
  * @config: its configuration space, as it was at probe
+ * @journal: its commands and answers, which outlive even this
  * @dev: the card; NULL after a reload that failed
  * @sizes: the parameters that @dev was made with
  * @name: for the next RDMA device: a pattern, or the last one's name
@@ -37,6 +40,8 @@ struct hermon_kinds {
  * @sensing: asks the card what the cables carry
  * @unsensed: bring-up has left that work to do
  * @reporter: devlink's record of its failures
+ * @incident_lock: @incident, which devlink may ask for without its own lock
+ * @incident: the last of them
  * @recovery: reports one, and has the card restarted
  * @pauses: a bit for each enum hermon_pause that holds; set without the lock
  * @bus_error_timeout: ends that pause, should the PCI core give up in silence
@@ -45,6 +50,7 @@ struct hermon_kinds {
 struct hermon_function {
 	struct pci_dev *pdev;
 	struct pci_saved_state *config;
+	struct hermon_journal *journal;
 	struct hermon_dev *dev;
 	u32 sizes[HERMON_SIZES];
 	char name[IB_DEVICE_NAME_MAX];
@@ -55,6 +61,8 @@ struct hermon_function {
 	struct delayed_work sensing;
 	bool unsensed;
 	struct devlink_health_reporter *reporter;
+	struct mutex incident_lock; /* see above */
+	struct hermon_incident incident;
 	struct work_struct recovery;
 	unsigned long pauses;
 	struct delayed_work bus_error_timeout;
@@ -66,6 +74,9 @@ DEFINE_GUARD(hermon_function, struct hermon_function *,
 
 int hermon_remake(struct hermon_function *function);
 
+bool hermon_cards_include(struct pci_dev *pdev);
+
+int hermon_port_type_set(struct devlink_port *port, enum devlink_port_type type);
 void hermon_kinds_init(struct hermon_function *function);
 void hermon_kinds_fini(struct hermon_function *function);
 int hermon_kinds_choose(struct hermon_dev *dev);
@@ -77,6 +88,10 @@ int hermon_devlink_add_params(struct devlink *devlink);
 void hermon_devlink_remove_params(struct devlink *devlink);
 void hermon_devlink_read_sizes(struct devlink *devlink,
 			       u32 sizes[HERMON_SIZES]);
+
+void hermon_info_announce(struct hermon_dev *dev);
+int hermon_info_get(struct devlink *devlink, struct devlink_info_req *request,
+		    struct netlink_ext_ack *extack);
 
 int hermon_reporter_dump(struct devlink_health_reporter *reporter,
 			 struct devlink_fmsg *fmsg, void *context,

@@ -78,10 +78,12 @@ struct hermon_caps {
 	bool source_check;
 	bool traffic_classes;
 	bool host_mac;
+	bool registers;
 
 	struct hermon_range qps, srqs, cqs, eqs, mpts, pds, xrcds;
 	u32 reserved_mtts;
 	u32 system_eqs;
+	u32 counters; /* those below this can be used */
 	u32 groups;
 	u32 group_members;
 	u32 rule_members; /* 0 if firmware cannot keep the table */

@@ -34,9 +34,8 @@ struct hermon_chunk {
 };
 
 struct hermon_table {
-	struct mutex lock; /* @chunks, their users, and @idle */
-	struct xarray chunks;
-	struct hermon_chunk *idle;
+	struct mutex lock; /* adding and removing chunks */
+	struct xarray chunks; /* whose own lock covers their users */
 	const struct hermon_table_plan *plan;
 	u8 chunk_log2;
 };
@@ -67,7 +66,7 @@ void hermon_icm_stop(struct hermon_dev *dev);
 int hermon_icm_get(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
 		   u32 count);
 void hermon_icm_put(struct hermon_dev *dev, enum hermon_table_id id, u32 first,
-		    u32 count);
+		    u32 count, u32 wanted);
 void *hermon_icm_entry(struct hermon_dev *dev, enum hermon_table_id id,
 		       u32 index);
 

@@ -75,8 +75,7 @@ struct ib_mr *hermon_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *hermon_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
 				 u64 iova, int access, struct ib_udata *udata);
 struct ib_mr *hermon_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length,
-				   u64 iova, int fd, int access,
-				   struct uverbs_attr_bundle *attrs);
+				   u64 iova, int fd, int access, struct ib_udata *udata);
 struct ib_mr *hermon_rereg_user_mr(struct ib_mr *ibmr, int changes, u64 start,
 				   u64 length, u64 iova, int access,
 				   struct ib_pd *ibpd, struct ib_udata *udata);

@@ -19,7 +19,7 @@
  * @active: the card's last event said that its link is
  * @ether: on Ethernet, its settings and addresses
  * @net: and its interface, while the RDMA device is registered
- * @lock: the cached or the address tables, the capability mask, and @trap_agents
+ * @lock: the cached or the address tables, the capability mask, @trap_agents and @counters
  * @capability_mask: as last given to the card, which forgets it in a reset
  * @cached: a bit for each block of the tables below that is up to date
  * @info: kept for its GID prefix alone
@@ -27,6 +27,7 @@
  * @pkeys: the partition table
  * @lanes: the virtual lane of each service level
  * @trap_agents: for sending firmware's traps on QP0 and on QP1
+ * @counters: by number, each traffic counter that a QP has ever had to itself
  */
 struct hermon_port {
 	struct hermon_dev *dev;
@@ -43,6 +44,7 @@ struct hermon_port {
 	__be16 pkeys[HERMON_MAX_PKEYS];
 	u8 lanes[HERMON_SERVICE_LEVELS];
 	struct ib_mad_agent *trap_agents[2];
+	struct xarray counters;
 };
 
 static inline bool hermon_port_is_ib(const struct hermon_port *port)

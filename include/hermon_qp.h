@@ -16,6 +16,12 @@
 	  sizeof(struct hermon_remote_seg)) /                         \
 	 sizeof(struct hermon_data_seg))
 
+/* A slot of a kernel work queue. The ring is made of pages, so this saves a lookup. */
+struct hermon_request {
+	u64 wr_id;
+	void *wqe;
+};
+
 /**
  * struct hermon_wq - a send or a receive queue
  * @lock: posting
@@ -25,9 +31,10 @@
  * @max_wrs: how many may be outstanding
  * @max_sges: scatter or gather entries in each
  * @slots: the ring's size; zero if there is no ring
+ * @mask: one less, for a kernel QP
  * @offset: where the ring starts in the QP's memory
  * @stride_log2: a slot's size
- * @wr_ids: for a kernel QP, the caller's name for each slot
+ * @requests: for a kernel QP, its slots
  * @key: how its CQ knows it; see hermon_wq_key()
  * @qp: whose it is
  * @cq: where it completes
@@ -41,9 +48,10 @@ struct hermon_wq {
 	u32 max_wrs;
 	u32 max_sges;
 	u32 slots;
+	u32 mask;
 	u32 offset;
 	u8 stride_log2;
-	u64 *wr_ids;
+	struct hermon_request *requests;
 	u32 key;
 	struct hermon_qp *qp;
 	struct hermon_cq *cq;
@@ -77,12 +85,15 @@ struct hermon_qp {
 	struct hermon_queue_memory memory;
 	struct hermon_qp *v2_sender; /* QP1 sends RoCE v2 through a second QP */
 	u32 special_psn; /* QP0 and QP1 number their own packets */
+	u32 unstamped; /* send slots whose WQE has overwritten a stamp */
 
 	/* Worked out at creation, for posting and polling */
 	void __iomem *doorbell;
 	u32 doorbell_value;
 	u32 headroom;
 	u32 max_wqe_bytes;
+	u32 max_inline; /* 0 unless a kernel caller asked for some */
+	struct hermon_flame *flame; /* for such a QP, on a card with BlueFlame */
 	__be32 control_flags[4]; /* by the signaled and solicited flags */
 	bool datagram;
 
@@ -100,6 +111,7 @@ struct hermon_qp {
 
 	struct mutex mutex; /* with the gate: what follows, and the state in the card */
 	struct hermon_qp_attrs attrs;
+	struct hermon_counter *counter; /* or NULL for its port's */
 	bool holds_link;
 };
 
@@ -123,10 +135,22 @@ static inline bool hermon_qp_survives(const struct hermon_qp *qp)
 	       state != IB_QPS_ERR;
 }
 
+/* The slot of request number @count */
+static __always_inline struct hermon_request *hermon_wq_request(const struct hermon_wq *wq,
+								u32 count)
+{
+	return &wq->requests[count & wq->mask];
+}
+
+static __always_inline void *hermon_wq_slot(const struct hermon_wq *wq, u32 count)
+{
+	return hermon_wq_request(wq, count)->wqe;
+}
+
 /* Frees a work queue's slots, up to and including request number @count. */
 static __always_inline u64 hermon_wq_retire(struct hermon_wq *wq, u32 count)
 {
-	u64 wr_id = wq->wr_ids[count & (wq->slots - 1)];
+	u64 wr_id = hermon_wq_request(wq, count)->wr_id;
 
 	/* The slot's last use, before hermon_wq_is_full() finds it free */
 	smp_store_release(&wq->tail, count + 1);
@@ -136,15 +160,6 @@ static __always_inline u64 hermon_wq_retire(struct hermon_wq *wq, u32 count)
 static inline u32 hermon_wq_key(u32 qpn, bool send)
 {
 	return qpn << 1 | send;
-}
-
-static inline void *hermon_wq_slot(const struct hermon_qp *qp,
-				   const struct hermon_wq *wq, u32 count)
-{
-	u32 index = count & (wq->slots - 1);
-
-	return hermon_ring_at(&qp->memory.ring,
-			      wq->offset + (index << wq->stride_log2));
 }
 
 static inline u8 hermon_ring_shape(u32 slots, u8 stride_log2)
@@ -177,29 +192,34 @@ static inline bool hermon_has_lso(const struct hermon_dev *dev)
 	       be32_to_cpu(dev->node.revision) != 0xa0;
 }
 
+static __always_inline void hermon_put_scatter_entry(struct hermon_data_seg *seg,
+						     struct ib_sge sge)
+{
+	seg->length = cpu_to_be32(sge.length);
+	seg->lkey = cpu_to_be32(sge.lkey);
+	seg->address = cpu_to_be64(sge.addr);
+}
+
+/* The usual call to post receives: one request, with one entry that is not empty */
+static __always_inline bool hermon_is_lone_receive(const struct ib_recv_wr *wr)
+{
+	return likely(wr && !wr->next && wr->num_sge == 1 && wr->sg_list->length);
+}
+
 /*
  * Write a receive's scatter list into a slot with room for @room entries.
  * Empty ones are left out, because a length of zero means 2 GiB to the card.
  */
-static inline void hermon_put_scatter(struct hermon_data_seg *seg, u32 room,
-				      const struct ib_recv_wr *wr)
+static __always_inline void hermon_put_scatter(struct hermon_data_seg *segs, u32 room,
+					       const struct ib_recv_wr *wr, bool lone)
 {
-	const struct ib_sge *sge = wr->sg_list;
-	struct hermon_data_seg *end = seg + room;
-	u32 left;
+	u32 count = 0;
 
-	for (left = wr->num_sge; left; left--, sge++) {
-		if (unlikely(!sge->length))
-			continue;
-		seg->length = cpu_to_be32(sge->length);
-		seg->lkey = cpu_to_be32(sge->lkey);
-		seg->address = cpu_to_be64(sge->addr);
-		seg++;
-	}
-	if (seg < end)
-		*seg = (struct hermon_data_seg){
-			.lkey = cpu_to_be32(HERMON_END_LKEY),
-		};
+	for (u32 i = 0; i < (lone ? 1 : wr->num_sge); i++)
+		if (lone || likely(wr->sg_list[i].length))
+			hermon_put_scatter_entry(&segs[count++], wr->sg_list[i]);
+	if (count < room)
+		segs[count] = (struct hermon_data_seg){ .lkey = cpu_to_be32(HERMON_END_LKEY) };
 }
 
 /* All that it takes to tell the card of new receives */
@@ -210,25 +230,33 @@ static inline void hermon_put_receive_count(struct hermon_record *record,
 	WRITE_ONCE(*record->cpu, cpu_to_be32(posted & HERMON_RQ_RECORD_POSTED));
 }
 
+static __always_inline void hermon_put_gather_entry(struct hermon_data_seg *seg,
+						    struct ib_sge sge)
+{
+	seg->lkey = cpu_to_be32(sge.lkey);
+	seg->address = cpu_to_be64(sge.addr);
+	dma_wmb(); /* the rest of the chunk, then its stamp's place */
+	seg->length = cpu_to_be32(likely(sge.length) ? sge.length : HERMON_INLINE);
+}
+
 /*
  * Write a send's gather list. The card may read a chunk ahead at any moment,
  * and believes it once its first word is no longer the stamp. So the list is
  * written from its end, and each length after its own key and address.
  */
-static inline void *hermon_put_gather(struct hermon_data_seg *seg,
-				      const struct ib_send_wr *wr)
+static __always_inline void *hermon_put_gather(struct hermon_data_seg *segs,
+					       const struct ib_send_wr *wr)
 {
-	u32 i = wr->num_sge;
+	u32 count = wr->num_sge;
 
-	while (i--) {
-		const struct ib_sge *sge = &wr->sg_list[i];
-
-		seg[i].lkey = cpu_to_be32(sge->lkey);
-		seg[i].address = cpu_to_be64(sge->addr);
-		dma_wmb(); /* the rest of the chunk, then its stamp's place */
-		seg[i].length = cpu_to_be32(sge->length ?: HERMON_INLINE);
+	if (likely(count == 1)) {
+		hermon_put_gather_entry(segs, *wr->sg_list);
+		return segs + 1;
 	}
-	return seg + (u32)wr->num_sge;
+
+	for (u32 i = count; i--;)
+		hermon_put_gather_entry(&segs[i], wr->sg_list[i]);
+	return segs + count;
 }
 
 int hermon_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
@@ -268,6 +296,14 @@ int hermon_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr);
 int hermon_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr);
+
+u32 hermon_inline_room(u32 header_bytes, u32 wqe_bytes);
+void *hermon_copy_inline(const struct hermon_qp *qp, struct hermon_inline_seg *seg,
+			 const struct ib_send_wr *wr);
+void hermon_flames_map(struct hermon_dev *dev);
+void hermon_flames_unmap(struct hermon_dev *dev);
+struct hermon_flame *hermon_flame_for(struct hermon_dev *dev, u32 qpn);
+void hermon_flame_send(struct hermon_flame *flame, const void *wqe, u32 bytes);
 
 /* Besides its gather list: two pieces of header, and the ICRC's place */
 #define HERMON_SPECIAL_WQE_BYTES 128

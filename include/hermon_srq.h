@@ -4,12 +4,14 @@
 #define HERMON_SRQ_H
 
 #include "hermon.h"
+#include "hw/wqe.h"
 
 /* A kernel caller that asks for fewer receives still gets this many. */
 #define HERMON_SRQ_MIN_WRS 4
 
 struct hermon_srq_slot {
 	u64 wr_id;
+	struct hermon_srq_wqe *wqe;
 	u16 next;
 	bool posted;
 };

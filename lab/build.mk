@@ -3,8 +3,8 @@
 #
 #   qemu, programs, provider,
 #   build/bin/NAME                     whatever the kernel
-#   boot, module-NAME                  for KERNEL=stock or KERNEL=debug
-#   lint-NAME                          see lab/lint.mk
+#   boot, module-NAME                  for KERNEL=stock, debug, oldest or newest
+#   lint-NAME, cross-NAME              see lab/lint.mk and lab/cross/build.mk
 
 KERNEL := stock
 CC := gcc
@@ -56,19 +56,23 @@ build/obj/model/qemu/%: INCLUDES := -Imodel $(QEMU_INCLUDES)
 $(call objects,$(GLUE)): $(QEMU)/done
 build/model.a: $(call objects,$(MODEL)) $(call directories,$(MODEL))
 
-# The objects and libraries that QEMU's own build links
-build/qemu/link: $(QEMU)/done
-	mkdir -p $(@D)
-	sed -n '/^build qemu-system-x86_64: /{s/^[^:]*: [^ ]*//; s/ |.*//p; n; s/ LINK_ARGS =//p}' \
-		$(QEMU)/obj/build.ninja >$@.new
-	$(publish)
+# $(call qemu-system,TARGET,PART) adds the model to what QEMU's own build links.
+define qemu-system
+build/qemu/$1.link: $2/done
+	mkdir -p $$(@D)
+	sed -n '/^build qemu-system-$1: /{s/^[^:]*: [^ ]*//; s/ |.*//p; n; s/ LINK_ARGS =//p}' \
+		$2/obj/build.ninja >$$@.new
+	$$(publish)
+
+build/qemu/qemu-system-$1: $(call objects,$(GLUE)) build/model.a build/qemu/$1.link
+	echo "lab: linking QEMU with the model"
+	cd $2/obj && $(CC) -o "$(CURDIR)/$$@.new" \
+		$$(patsubst %,"$(CURDIR)/%",$$(filter %.o %.a,$$^)) @"$(CURDIR)/build/qemu/$1.link"
+	$$(publish)
+endef
 
 qemu: build/qemu/qemu-system-x86_64
-build/qemu/qemu-system-x86_64: $(call objects,$(GLUE)) build/model.a build/qemu/link
-	echo "lab: linking QEMU with the model"
-	cd $(QEMU)/obj && $(CC) -o "$(CURDIR)/$@.new" \
-		$(patsubst %,"$(CURDIR)/%",$(filter %.o %.a,$^)) @"$(CURDIR)/build/qemu/link"
-	$(publish)
+$(eval $(call qemu-system,x86_64,$(QEMU)))
 
 # Programs.  build/bin is on the guest's PATH.
 
@@ -88,6 +92,7 @@ build/verbs.a: $(call objects,$(VERBS)) $(call directories,$(VERBS))
 
 $(eval $(call program,verbs-test,$(VERBS),,$(RDMA_LIBS)))
 $(eval $(call program,which-provider,lab/guest/which-provider.c,,-libverbs))
+$(eval $(call program,hermonctl,$(wildcard hermonctl/*.c),,-libverbs -lz))
 $(eval $(call program,connectx-switch,$(wildcard model/switch/*.c),build/model.a))
 build/obj/tests/fabric/%: INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 $(eval $(call program,smp-set,tests/fabric/smp-set.c,,-libmad))
@@ -140,9 +145,14 @@ OUT := build/$(KERNEL)
 ifeq ($(KERNEL),stock)
 KERNEL_ROOT := /lab/tree/root
 KERNEL_STAMP := /lab/tree/done
-else
+else ifeq ($(KERNEL),debug)
 KERNEL_ROOT := $(call part,$(KERNEL))
 KERNEL_STAMP := $(KERNEL_ROOT)/done
+else
+KERNEL_ROOT := $(call part,$(KERNEL))/root
+KERNEL_STAMP := $(dir $(KERNEL_ROOT))done
+# For the compiler that built it
+export PATH := $(PATH):$(KERNEL_ROOT)/usr/bin
 endif
 RELEASE := $(notdir $(wildcard $(KERNEL_ROOT)/lib/modules/*))
 KDIR := $(KERNEL_ROOT)/lib/modules/$(RELEASE)/build
@@ -166,6 +176,12 @@ build/debug/image: $(KERNEL_STAMP)
 	cp $(KERNEL_ROOT)/src/arch/x86/boot/bzImage $@.new
 	$(publish)
 
+build/oldest/image build/newest/image: $(KERNEL_STAMP)
+	mkdir -p $(@D)
+	ln -sfn $(KERNEL_ROOT)/lib/modules/$(RELEASE) $(@D)/modules
+	cp $(firstword $(wildcard $(KERNEL_ROOT)/boot/vmlinuz-* $(@D)/modules/vmlinuz)) $@.new
+	$(publish)
+
 $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)
 	rm -rf $@.d
 	mkdir -p $@.d/bin $@.d/modules
@@ -175,7 +191,6 @@ $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)
 	modprobe -d $(KERNEL_ROOT) -S $(RELEASE) --show-depends -a 9pnet_virtio 9p overlay | \
 		awk '$$1 == "insmod" && !seen[$$2]++ { print 10 + n++, $$2 }' | \
 		while read -r order file; do xz -dcf $$file >$@.d/modules/$$order.ko; done
-	$(if $(filter %.ko,$^),cp $(filter %.ko,$^) $@.d/modules/)
 	(cd $@.d && find . | cpio --quiet -o -H newc -R 0:0) >$@.new
 	$(publish)
 
@@ -183,25 +198,17 @@ $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)
 
 kbuild = $(MAKE) -C $(KDIR) M="$(CURDIR)/$1" W=1 KCFLAGS=-Werror KDOC_WERROR=1
 
-# The stock kernel has this built in.
-build/debug/initramfs: build/debug/udmabuf/udmabuf.ko
-build/debug/udmabuf/udmabuf.ko: $(KERNEL_STAMP)
-	mkdir -p $(@D)
-	cp $(KERNEL_ROOT)/src/drivers/dma-buf/udmabuf.c $(@D)/
-	echo 'obj-m := udmabuf.o' >$(@D)/Kbuild
-	+$(MAKE) -C $(KDIR) M="$(CURDIR)/$(@D)" modules
-
 # $(call module,NAME,DIRECTORY,ENTRIES OF IT,MAKE ARGUMENTS)
 define module
 MODULES += $(if $(wildcard $2/Kbuild),$1)
 .PHONY: module-$1
 module-$1: $(OUT)/$1/built
 $(OUT)/$1/built: $(KERNEL_STAMP) \
-		$(shell find -L $(addprefix $2/,$3) -name '*.[ch]' -o -name Kbuild 2>/dev/null)
+		$(shell find -L $(addprefix $2/,$3) -name '*.[ch]' -o -name Kbuild -o -name '*.mk' 2>/dev/null)
 	echo "lab: building the module $1 for the $(KERNEL) kernel"
 	mkdir -p $$(@D)
 	find $$(@D) -type l -delete
-	cd $2 && find -L $3 \( -name '*.[ch]' -o -name Kbuild \) -printf '%h\n%p\n' | \
+	cd $2 && find -L $3 \( -name '*.[ch]' -o -name Kbuild -o -name '*.mk' \) -printf '%h\n%p\n' | \
 		while read -r directory && read -r file; do \
 			mkdir -p "$(CURDIR)/$$(@D)/$$$$directory" && \
 			ln -sr "$$$$file" "$(CURDIR)/$$(@D)/$$$$file"; \
@@ -210,7 +217,7 @@ $(OUT)/$1/built: $(KERNEL_STAMP) \
 	touch $$@
 endef
 
-DRIVER := Kbuild $(filter-out %.mod.c,$(wildcard hermon_*.c)) include
+DRIVER := Kbuild $(filter-out %.mod.c,$(wildcard hermon_*.c)) compat include
 define driver
 $(eval $(call module,hermon$1,$2,$(DRIVER)))
 $(eval $(call module,kunit$1,$2,$(DRIVER) tests/kunit,CONFIG_INFINIBAND_HERMON_KUNIT_TEST=y))
@@ -221,4 +228,4 @@ $(eval $(call module,kverbs,tests/kverbs,.))
 $(eval $(call module,bench,bench/kernel,.))
 $(eval $(call module,compare,tests/compare/kernel,.))
 
-include lab/lint.mk
+include lab/lint.mk $(if $(filter cross-%,$(MAKECMDGOALS)),lab/cross/build.mk)

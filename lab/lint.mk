@@ -10,14 +10,18 @@ linters:
 FILES := $(patsubst ./%,%,$(shell find . \( -path ./build -o -path ./.git -o -name '*_cache' \
 	-o -name __pycache__ \) -prune -o -type f ! -name '*.mod.c' -print))
 C_FILES := $(filter %.c %.h,$(FILES))
-KERNEL_C := $(filter hermon_% include/% tests/kunit/% tests/verbs/common/% \
+KERNEL_C := $(filter hermon_% compat/% include/% tests/kunit/% tests/verbs/common/% \
 	$(addsuffix %,$(dir $(filter %/Kbuild,$(FILES)))),$(C_FILES))
 USER_C := $(filter-out $(KERNEL_C),$(filter %.c,$(C_FILES)))
 
 lint-checkpatch: $(KERNEL_C:%=build/lint/%.checkpatch)
 build/lint/%.checkpatch: % .checkpatch.conf build/lint/checkpatch
-	build/lint/checkpatch/checkpatch.pl --file $<
+	build/lint/checkpatch/checkpatch.pl $(EXCUSED) --file $<
 	mkdir -p $(@D) && touch $@
+
+# A stand-in must have the form of what it stands in for.
+build/lint/compat/%: EXCUSED := \
+	--ignore COMPLEX_MACRO,MACRO_ARG_REUSE,MACRO_ARG_UNUSED,NEW_TYPEDEFS,PREFER_ETHTOOL_PUTS
 
 build/lint/checkpatch: $(wildcard lab/recipes/checkpatch.*)
 	mkdir -p $(@D)

@@ -6,7 +6,7 @@ import os
 from lab import CHECKOUT
 from lab.build import BUILD
 
-SOURCES = ("hermon_*.c", "include/**/*.h")
+SOURCES = ("hermon_*.c", "include/**/*.h", "compat/**/*.*")
 
 
 def read(*patterns):

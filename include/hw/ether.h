@@ -166,13 +166,18 @@ static_assert(offsetof(struct hermon_device_config, roce_udp_port) == 0x16);
 /* QUERY_IF_STAT: the traffic of the QPs that name one counter */
 #define HERMON_TRAFFIC_FORMAT		GENMASK(3, 0)
 
+enum hermon_traffic_count {
+	HERMON_RECEIVED_PACKETS,
+	HERMON_RECEIVED_BYTES,
+	HERMON_SENT_PACKETS,
+	HERMON_SENT_BYTES,
+	HERMON_TRAFFIC_COUNTS
+};
+
 struct hermon_traffic {
 	__be32 format;
 	u8 reserved_04[12];
-	__be64 received_packets;
-	__be64 received_bytes;
-	__be64 sent_packets;
-	__be64 sent_bytes;
+	__be64 counts[HERMON_TRAFFIC_COUNTS];
 };
 
 /* DUMP_ETH_STATS' answer. Most counts come by priority, and then for no tag. */

@@ -92,6 +92,7 @@ struct hermon_static_config {
 #define HERMON_CAP_RSS_TOEPLITZ		BIT(4)
 #define HERMON_CAP_RSS_XOR		BIT(5)
 #define HERMON_CAP_RULES		BIT(7)
+#define HERMON_CAP_REGISTERS		BIT(5)
 #define HERMON_CAP_HOST_MAC		BIT(2)
 #define HERMON_CAP_QUEUE_SOURCE_CHECK	BIT(19)
 #define HERMON_CAP_QUEUE_PREFILLED_CQS	BIT(23)
@@ -165,12 +166,15 @@ struct hermon_cap_answer {
 	u8 pds_log2;
 	u8 reserved_xrcds;
 	u8 xrcds_log2;
-	u8 reserved_68[8];
+	__be32 counters;
+	u8 reserved_6c[4];
 	__be32 queue_flags;
 	u8 reserved_74[2];
 	u8 rules;
 	u8 rule_members;
-	u8 reserved_78[8];
+	u8 reserved_78[2];
+	u8 registers;
+	u8 reserved_7b[5];
 	__be16 rdmarc_bytes;
 	__be16 qpc_bytes;
 	__be16 auxc_bytes;

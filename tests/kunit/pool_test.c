@@ -168,18 +168,78 @@ static void live_indexes_never_collide(struct kunit *test)
 		give(test, live[--count]);
 }
 
-static void churn_costs_no_commands(struct kunit *test)
+static void expect_churn_without_commands(struct kunit *test, u32 window)
 {
 	struct fixture *f = test->priv;
 	u32 commands;
 
-	for (int i = 0; i < HERMON_POOL_SLACK; i++)
+	for (int i = 0; i < window; i++)
 		give(test, take(test));
 
 	commands = f->commands;
-	for (int i = 0; i < 4 * HERMON_POOL_SLACK; i++)
+	for (int i = 0; i < 4 * window; i++)
 		give(test, take(test));
 	KUNIT_EXPECT_EQ(test, f->commands, commands);
+}
+
+static void churn_costs_no_commands(struct kunit *test)
+{
+	expect_churn_without_commands(test, HERMON_POOL_SLACK);
+}
+
+/* Only the newest QPs live on, so the window spans chunks that nothing else holds. */
+static void churn_below_survivors_costs_no_commands(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	u32 first = f->dev.pools[HERMON_POOL_QP].range.reserved;
+	const u32 count = 1200, survivors = 400;
+
+	for (u32 i = 0; i < count; i++)
+		KUNIT_ASSERT_EQ(test, take(test), first + i);
+	for (u32 i = 0; i < count - survivors; i++)
+		give(test, first + i);
+
+	expect_churn_without_commands(test, survivors + HERMON_POOL_SLACK);
+	for (u32 i = count - survivors; i < count; i++)
+		give(test, first + i);
+}
+
+/* As another thread would. A lock that the command's caller holds would stop it. */
+static void use_a_backed_entry(struct kunit *test, const struct hermon_cmd *cmd)
+{
+	struct fixture *f = test->priv;
+
+	lockdep_off(); /* which knows that this is the same thread */
+	KUNIT_EXPECT_EQ(test, hermon_icm_get(&f->dev, HERMON_TABLE_QPC, 0, 1), 0);
+	hermon_icm_put(&f->dev, HERMON_TABLE_QPC, 0, 1, 0);
+	lockdep_on();
+}
+
+static void backed_entries_do_not_wait_for_a_mapping(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	u32 commands = f->commands;
+
+	f->on_command = use_a_backed_entry;
+	KUNIT_ASSERT_EQ(test, hermon_icm_get(&f->dev, HERMON_TABLE_QPC, SZ_4K, 1), 0);
+	KUNIT_EXPECT_EQ(test, f->commands, commands + 1);
+	hermon_icm_put(&f->dev, HERMON_TABLE_QPC, SZ_4K, 1, 0);
+}
+
+static void a_chunk_in_use_again_is_not_shed(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	u32 commands;
+
+	KUNIT_ASSERT_EQ(test, hermon_icm_get(&f->dev, HERMON_TABLE_QPC, SZ_8K, 1), 0);
+	hermon_icm_put(&f->dev, HERMON_TABLE_QPC, SZ_8K, 1, 0);
+	KUNIT_ASSERT_EQ(test, hermon_icm_get(&f->dev, HERMON_TABLE_QPC, SZ_8K, 1), 0);
+
+	KUNIT_ASSERT_EQ(test, hermon_icm_get(&f->dev, HERMON_TABLE_QPC, SZ_4K, 1), 0);
+	commands = f->commands;
+	hermon_icm_put(&f->dev, HERMON_TABLE_QPC, SZ_4K, 1, 0);
+	KUNIT_ASSERT_EQ(test, f->commands, commands);
+	hermon_icm_put(&f->dev, HERMON_TABLE_QPC, SZ_8K, 1, 0);
 }
 
 static void icm_comes_and_goes_with_use(struct kunit *test)
@@ -196,8 +256,8 @@ static void icm_comes_and_goes_with_use(struct kunit *test)
 	for (u32 i = 0; i < count; i++)
 		give(test, first + i);
 
-	/* Each of the four tables that grew keeps one idle chunk. */
-	KUNIT_EXPECT_EQ(test, f->icm_pages, idle_pages + 4 * SZ_64K / HERMON_PAGE_BYTES);
+	/* The four tables that grew each keep an idle chunk, and one has another in the window. */
+	KUNIT_EXPECT_EQ(test, f->icm_pages, idle_pages + 5 * SZ_64K / HERMON_PAGE_BYTES);
 }
 
 static void a_failed_mapping_holds_nothing(struct kunit *test)
@@ -245,6 +305,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_reserved_number_is_claimed_once),
 	KUNIT_CASE(live_indexes_never_collide),
 	KUNIT_CASE(churn_costs_no_commands),
+	KUNIT_CASE(churn_below_survivors_costs_no_commands),
+	KUNIT_CASE(backed_entries_do_not_wait_for_a_mapping),
+	KUNIT_CASE(a_chunk_in_use_again_is_not_shed),
 	KUNIT_CASE(icm_comes_and_goes_with_use),
 	KUNIT_CASE(a_failed_mapping_holds_nothing),
 	KUNIT_CASE(translation_runs_stay_clear_of_firmware),

@@ -96,7 +96,7 @@ static void expect_empty(struct rig *rig)
 
 static bool is_valid(const struct hermon_qp *qp, u32 count)
 {
-	const __be32 *wqe = hermon_wq_slot(qp, &qp->sq, count);
+	const __be32 *wqe = hermon_wq_slot(&qp->sq, count);
 
 	return be32_to_cpu(wqe[0]) >> 31 == count / qp->sq.slots % 2;
 }
@@ -108,7 +108,7 @@ static void expect_clean_headroom(struct kunit *test, const struct hermon_qp *qp
 
 	for (u32 at = 0; at < HERMON_PREFETCH_BYTES; at += 64) {
 		u32 count = qp->sq.head + at / stride;
-		const __be32 *chunk = hermon_wq_slot(qp, &qp->sq, count) + at % stride;
+		const __be32 *chunk = hermon_wq_slot(&qp->sq, count) + at % stride;
 
 		if (at % stride)
 			KUNIT_ASSERT_EQ(test, be32_to_cpu(*chunk), 0xffffffff);
@@ -179,7 +179,7 @@ static void a_send_is_written_before_its_owner_bit(struct kunit *test)
 	void *wqe;
 
 	init_rig(test, &rig);
-	wqe = hermon_wq_slot(rig.qp, &rig.qp->sq, 0);
+	wqe = hermon_wq_slot(&rig.qp->sq, 0);
 	wr.sg_list = wqe;
 	KUNIT_ASSERT_EQ(test, hermon_post_send(&rig.qp->ibqp, &wr, &bad_wr), 0);
 	KUNIT_EXPECT_TRUE(test, is_valid(rig.qp, 0));
@@ -199,7 +199,7 @@ static void a_receive_is_written_before_its_count(struct kunit *test)
 	wr.sg_list->length = 64;
 	KUNIT_ASSERT_EQ(test, receive(rig.qp, 0), 0);
 	KUNIT_ASSERT_EQ(test, hermon_post_recv(&rig.qp->ibqp, &wr, &bad_wr), 0);
-	KUNIT_EXPECT_EQ(test, word_seen_by(hermon_wq_slot(rig.qp, &rig.qp->rq, 1)), 1);
+	KUNIT_EXPECT_EQ(test, word_seen_by(hermon_wq_slot(&rig.qp->rq, 1)), 1);
 
 	wr.sg_list = (void *)srq->memory.record.cpu;
 	wr.sg_list->length = 64;

@@ -249,3 +249,13 @@ struct ib_wc execute_wr(struct end *end, struct ib_send_wr *wr)
 	CHECK_OK(ib_post_send(end->qp, wr, NULL));
 	return next_completion(end->send_cq);
 }
+
+void send_from_kernel_addresses(struct end *end)
+{
+	struct buffer *view = scratch(sizeof(*view));
+
+	*view = *end->buffer;
+	view->addr = (uintptr_t)view->bytes;
+	view->lkey = 0;
+	end->buffer = view;
+}

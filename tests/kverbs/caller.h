@@ -55,6 +55,13 @@ void *or_errno(void *object);
 #define ibv_query_srq(...)	(-ib_query_srq(__VA_ARGS__))
 #define ibv_req_notify_cq(cq, solicited) \
 	(-ib_req_notify_cq(cq, (solicited) ? IB_CQ_SOLICITED : IB_CQ_NEXT_COMP))
+#ifdef HERMON_HAVE_RESIZE_USER_CQ
+/* This kernel has no call for its own CQs, but the driver's operation takes them. */
+static inline int ib_resize_cq(struct ib_cq *cq, int size)
+{
+	return cq->device->ops.resize_user_cq(cq, size, NULL);
+}
+#endif
 #define ibv_resize_cq(...)	(-ib_resize_cq(__VA_ARGS__))
 #define ibv_wc_status_str	ib_wc_status_msg
 

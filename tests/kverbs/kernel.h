@@ -5,7 +5,7 @@
 
 #include "common/work.h"
 
-extern const struct test_case consumer_cases[], fastreg_cases[],
+extern const struct test_case consumer_cases[], fastreg_cases[], inline_cases[],
 	kernel_shortage_cases[], masked_cases[], resize_cases[], restart_cases[];
 
 int dealloc_pd(void *pd);
@@ -17,5 +17,8 @@ u32 create_dma_key(struct ib_pd *pd, int access);
 
 /* For requests that struct work cannot describe. */
 struct ib_wc execute_wr(struct end *end, struct ib_send_wr *wr);
+
+/* As inline data asks */
+void send_from_kernel_addresses(struct end *end);
 
 #endif

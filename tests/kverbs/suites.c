@@ -4,6 +4,7 @@
 const struct suite suites[] =
 	COMMON_SUITES_AND(SUITE(consumer),
 			  SUITE(fastreg),
+			  SUITE(inline),
 			  SUITE(kernel_shortage),
 			  SUITE(masked),
 			  SUITE(resize),

@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Before Linux 6.12 */
+#include <asm/unaligned.h>

@@ -1,0 +1,1 @@
+../../compat/probes.mk
