@@ -7,7 +7,7 @@ SYSCONFDIR ?= /etc
 O ?= build
 CFLAGS ?= -O2 -g
 
-ifneq ($(MAKECMDGOALS),clean)
+ifeq ($(filter clean uninstall,$(MAKECMDGOALS)),)
 ifeq ($(wildcard $(RDMA_CORE)/libibverbs/driver.h),)
 $(error RDMA_CORE must name rdma-core's source: on Debian, "apt-get source rdma-core" fetches it)
 endif
@@ -28,7 +28,7 @@ OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 GENERATED := $(addprefix $(O)/include/,config.h kernel-abi/ib_user_verbs.h kernel-abi/mlx4-abi.h)
 STOCK_CONFIG := $(DESTDIR)$(SYSCONFDIR)/libibverbs.d/mlx4.driver
 
-.PHONY: all install install-default clean
+.PHONY: all install install-default uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -58,6 +58,10 @@ install: all
 # libibverbs reads its directory in no order, but tries the lines of one file from the last.
 install-default: install
 	grep -qx 'driver hermon' "$(STOCK_CONFIG)" || sed -i '$$a driver hermon' "$(STOCK_CONFIG)"
+
+uninstall:
+	rm -f "$(DESTDIR)$(LIBDIR)"/libibverbs/libhermon-rdmav*.so
+	! grep -qsx 'driver hermon' "$(STOCK_CONFIG)" || sed -i '/^driver hermon$$/d' "$(STOCK_CONFIG)"
 
 clean:
 	rm -rf $(O)/include $(OBJECTS) $(O)/libhermon-*.so

@@ -63,7 +63,8 @@ struct ibv_ah *hermon_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (!ah)
 		return NULL;
 
-	ah->seg.av.port_pd = htobe32(FIELD_PREP(HERMON_AV_PORT, attr->port_num) | to_pd(pd)->number);
+	ah->seg.av.port_pd =
+		htobe32(FIELD_PREP(HERMON_AV_PORT, attr->port_num) | to_pd(pd)->number);
 	if (attr->static_rate != IBV_RATE_MAX)
 		ah->seg.av.route.rate = attr->static_rate + HERMON_ADDR_RATE_BIAS;
 	err = ethernet ? put_roce(pd->context, &ah->seg, attr) :

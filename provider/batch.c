@@ -25,7 +25,7 @@ static void start(struct ibv_qp_ex *extended)
 	batch->last = batch->staging;
 	batch->data = NULL;
 	batch->count = 0;
-	batch->unaddressed = 0;
+	batch->unaddressed = false;
 	batch->err = 0;
 }
 
@@ -43,11 +43,11 @@ SPECIALISED void *begin(struct ibv_qp_ex *extended, u32 verb)
 		qp->sq.wr_ids[count & qp->sq.ring.mask] = extended->wr_id;
 		batch->count++;
 	}
-	if (unlikely(!hermon_has_opcode(qp, verb)))
+	if (unlikely(!hermon_has_opcode(qp, verb) || batch->unaddressed))
 		fail(qp, EINVAL);
 
 	batch->last = control;
-	batch->unaddressed += batch->addresses;
+	batch->unaddressed = batch->addresses;
 	batch->urgent = false;
 	control->owner_opcode = hermon_opcodes[verb];
 	control->fence_units = hermon_fence_units(extended->wr_flags, 0);
@@ -141,7 +141,7 @@ static struct hermon_batch *begin_local(struct ibv_qp_ex *qp, u32 verb)
 	struct hermon_batch *batch = &from_extended(qp)->batch;
 
 	begin(qp, verb);
-	batch->unaddressed -= batch->addresses;
+	batch->unaddressed = false;
 	return batch;
 }
 
@@ -167,7 +167,7 @@ static bool take_address(struct hermon_qp *qp, enum ibv_qp_type type)
 		fail(qp, EINVAL);
 		return false;
 	}
-	qp->batch.unaddressed--;
+	qp->batch.unaddressed = false;
 	return true;
 }
 
@@ -199,7 +199,8 @@ SPECIALISED void set_gather(struct hermon_qp *qp, size_t count, const struct ibv
 	struct hermon_batch *batch = &qp->batch;
 	u32 opcode = batch->last->owner_opcode;
 
-	if (unlikely(!batch->data || count > qp->sq.max_sges ||
+	/* A refused request's header can be longer than the slot allows for. */
+	if (unlikely(batch->err || !batch->data || count > qp->sq.max_sges ||
 		     (opcode > HERMON_SEND_READ && count != 1))) {
 		fail(qp, EINVAL);
 		return;
@@ -228,7 +229,7 @@ SPECIALISED void set_copies(struct hermon_qp *qp, size_t count, const struct ibv
 	struct hermon_inliner inliner;
 	size_t room = qp->max_inline;
 
-	if (unlikely(!batch->data || fetches(batch->last))) {
+	if (unlikely(batch->err || !batch->data || fetches(batch->last))) {
 		fail(qp, EINVAL);
 		return;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* An open device: its mapped pages, its tables of queues, and what it reports. */
+/* An open device: its mapped pages, and what it reports. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -81,14 +81,9 @@ static int query_clock(struct ibv_context *ibcontext, struct ibv_values_ex *valu
 		return EOPNOTSUPP;
 	}
 
-	values->raw_clock =
-		(struct timespec){ .tv_nsec = read_clock(context->clock_page + context->clock_offset) };
+	values->raw_clock = (struct timespec){ .tv_nsec = read_clock(context->clock_page +
+								     context->clock_offset) };
 	return 0;
-}
-
-static size_t table_bytes(const struct hermon_context *context)
-{
-	return 2 * (context->number_mask + 1UL) * sizeof(void *);
 }
 
 static void unmap(void *start, size_t bytes)
@@ -103,7 +98,7 @@ static void close_context(struct ibv_context *ibcontext)
 
 	hermon_records_close(context);
 	hermon_flames_close(context);
-	unmap(context->qps, table_bytes(context));
+	hermon_places_close(context);
 	unmap(context->clock_page, context->page_bytes);
 	unmap(context->doorbells, context->page_bytes);
 	verbs_uninit_context(&context->verbs);
@@ -179,31 +174,16 @@ static int read_srq_headroom(struct hermon_context *context)
 {
 	const char *text = getenv(HEADROOM_VARIABLE);
 	char *end = "";
-	long factor = text && *text ? strtol(text, &end, 10) : DEFAULT_SRQ_HEADROOM;
+	long factor = DEFAULT_SRQ_HEADROOM;
 
-	if (*end || factor < 1 || factor > UINT16_MAX) {
+	if (text && *text)
+		factor = strtol(text, &end, strpbrk(text, "xX") ? 16 : 10);
+	if (end[strspn(end, " \t\r\n")] || factor < 1 || factor > UINT16_MAX) {
 		fprintf(stderr, "hermon: %s must be a number from 1 to %d, not \"%s\"\n",
 			HEADROOM_VARIABLE, UINT16_MAX, text);
 		return EINVAL;
 	}
 	context->srq_headroom = factor;
-	return 0;
-}
-
-/* Only the pages that hold a queue's place ever take memory. */
-static int map_tables(struct hermon_context *context, u32 numbers)
-{
-	void *tables;
-
-	context->number_mask = numbers - 1;
-	tables = mmap(NULL, table_bytes(context), PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (tables == MAP_FAILED)
-		return errno;
-
-	madvise(tables, table_bytes(context), MADV_NOHUGEPAGE);
-	context->qps = tables;
-	context->xrc_srqs = tables + table_bytes(context) / 2;
 	return 0;
 }
 
@@ -222,7 +202,7 @@ static int greet_driver(struct hermon_context *context)
 	context->doorbells = hermon_map_page(context, DOORBELL_PAGE, PROT_WRITE);
 	if (!context->doorbells)
 		return errno;
-	return map_tables(context, reply.qp_tab_size) ?:
+	return hermon_places_open(context, reply.qp_tab_size) ?:
 	       hermon_flames_open(context, reply.bf_reg_size);
 }
 
@@ -256,7 +236,7 @@ struct verbs_context *hermon_open(struct ibv_device *device, int fd, void *priva
 
 	context->page_bytes = sysconf(_SC_PAGESIZE);
 	pthread_mutex_init(&context->mutex, NULL);
-	pthread_mutex_init(&context->number_mutex, NULL);
+	pthread_cond_init(&context->place_settled, NULL);
 	verbs_set_ops(&context->verbs, &context_ops);
 
 	err = read_srq_headroom(context) ?: greet_driver(context) ?: learn_limits(context);

@@ -37,7 +37,8 @@ static int check_request(const struct hermon_context *context,
 	const u64 under_stamp = IBV_WC_EX_WITH_SL | IBV_WC_EX_WITH_SLID;
 
 	if (!size_fits(context, attr->cqe) ||
-	    !check_comp_mask(attr->comp_mask, IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
+	    !check_comp_mask(attr->comp_mask,
+			     IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
 		return EINVAL;
 	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) &&
 	    !(attr->parent_domain && to_pd(attr->parent_domain)->parent.pd))
@@ -110,7 +111,9 @@ struct ibv_cq_ex *hermon_create_cq_ex(struct ibv_context *ibcontext,
 struct ibv_cq *hermon_create_cq(struct ibv_context *context, int entries,
 				struct ibv_comp_channel *channel, int vector)
 {
-	struct ibv_cq_init_attr_ex attr = { .cqe = entries, .channel = channel, .comp_vector = vector };
+	struct ibv_cq_init_attr_ex attr = { .cqe = entries,
+					    .channel = channel,
+					    .comp_vector = vector };
 
 	return ibv_cq_ex_to_cq(hermon_create_cq_ex(context, &attr));
 }
@@ -179,7 +182,8 @@ static bool belongs(const struct hermon_cqe *cqe, const struct hermon_qp *qp,
 	if (qp)
 		return hermon_cqe_qpn(cqe) == qp->verbs.qp.qp_num;
 	return (hermon_cqe_qpn(cqe) & HERMON_QPN_XRC_TARGET) &&
-	       !(cqe->owner_opcode & HERMON_CQE_SEND) && hermon_cqe_source(cqe) == srq->verbs.srq_num;
+	       !(cqe->owner_opcode & HERMON_CQE_SEND) &&
+	       hermon_cqe_source(cqe) == srq->verbs.srq_num;
 }
 
 /*
@@ -219,8 +223,8 @@ static int switch_rings(struct hermon_cq *cq, struct hermon_block *block,
 
 	if (end_of_completions(cq) - first > ring->mask)
 		return EINVAL;
-	err = ibv_cmd_resize_cq(&cq->verbs.cq, ring->mask, &command.ibv_cmd, sizeof(command), &reply,
-				sizeof(reply));
+	err = ibv_cmd_resize_cq(&cq->verbs.cq, ring->mask, &command.ibv_cmd, sizeof(command),
+				&reply, sizeof(reply));
 	if (err)
 		return err;
 

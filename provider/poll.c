@@ -93,7 +93,7 @@ SPECIALISED u8 path_bits_of(const struct hermon_cqe *cqe)
 
 SPECIALISED struct hermon_qp *find_qp(const struct hermon_cq *cq, u32 number)
 {
-	struct hermon_qp *qp = cq->qps[number & cq->number_mask];
+	struct hermon_qp *qp = cq->qps[number & cq->number_mask].queue;
 
 	return likely(qp && qp->verbs.qp.qp_num == number) ? qp : NULL;
 }
@@ -102,9 +102,11 @@ SPECIALISED struct hermon_qp *find_qp(const struct hermon_cq *cq, u32 number)
 SPECIALISED struct hermon_srq *find_xrc_srq(const struct hermon_cq *cq,
 					    const struct hermon_cqe *cqe)
 {
+	const struct hermon_context *context = to_context(cq->verbs.cq.context);
+
 	if (!(hermon_cqe_qpn(cqe) & HERMON_QPN_XRC_TARGET) || (cqe->owner_opcode & HERMON_CQE_SEND))
 		return NULL;
-	return to_context(cq->verbs.cq.context)->xrc_srqs[hermon_cqe_source(cqe) & cq->number_mask];
+	return context->xrc_srqs[hermon_cqe_source(cqe) & cq->number_mask].queue;
 }
 
 /* Frees the slots up to and including request number @count, and returns its wr_id. */
@@ -261,7 +263,8 @@ SPECIALISED int poll(struct hermon_cq *cq, int budget, struct ibv_wc *wc, bool s
 	hermon_lock(&cq->lock, shared);
 	cqe = hermon_cq_peek(&cq->ring, hermon_cq_consumed(cq));
 	if (cqe && likely(budget > 0))
-		return shared ? drain_shared(cq, budget, wc, cqe) : drain_alone(cq, budget, wc, cqe);
+		return shared ? drain_shared(cq, budget, wc, cqe) :
+				drain_alone(cq, budget, wc, cqe);
 
 	hermon_unlock(&cq->lock, shared);
 	return 0;

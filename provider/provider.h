@@ -34,6 +34,12 @@ struct hermon_flame {
 	uintptr_t half_bytes;
 } __attribute__((aligned(HERMON_CACHE_LINE)));
 
+/* Where polling finds a QP or an XRC SRQ, without a lock */
+struct hermon_place {
+	void *queue;
+	bool leaving;
+};
+
 struct hermon_context {
 	struct verbs_context verbs;
 	size_t page_bytes;
@@ -47,14 +53,13 @@ struct hermon_context {
 	void *clock_page;
 	u32 clock_offset;
 
-	/* By the low bits of their numbers. Polling reads these without a lock. */
-	struct hermon_qp **qps;
-	struct hermon_srq **xrc_srqs;
+	/* By the low bits of their numbers */
+	struct hermon_place *qps;
+	struct hermon_place *xrc_srqs;
 	u32 number_mask;
-	/* Keeps a number's next owner out of them until its last has left */
-	pthread_mutex_t number_mutex;
 
-	pthread_mutex_t mutex; /* what follows */
+	pthread_mutex_t mutex; /* changes to those places, and what follows */
+	pthread_cond_t place_settled;
 	union hermon_record *free_records;
 	union hermon_record *record_pages;
 	struct hermon_flame *flames;
@@ -122,6 +127,14 @@ static inline bool hermon_is_shared(struct ibv_pd *pd)
 struct verbs_context *hermon_open(struct ibv_device *device, int fd, void *private_data);
 void *hermon_map_page(struct hermon_context *context, u32 page, int protection);
 int hermon_is_ethernet(struct hermon_context *context, u8 port, bool *ethernet);
+
+/* place.c */
+int hermon_places_open(struct hermon_context *context, u32 numbers);
+void hermon_places_close(struct hermon_context *context);
+void hermon_place_take(struct hermon_context *context, struct hermon_place *place, void *queue);
+void hermon_place_begin_leaving(struct hermon_context *context, struct hermon_place *place);
+void hermon_place_end_leaving(struct hermon_context *context, struct hermon_place *place,
+			      bool gone);
 
 /* flame.c */
 int hermon_flames_open(struct hermon_context *context, u32 register_bytes);

@@ -11,8 +11,9 @@ DECLARE_DRV_CMD(qp_command, IB_USER_VERBS_EX_CMD_CREATE_QP, mlx4_ib_create_qp, e
 #define SGE_BYTES	sizeof(struct hermon_data_seg)
 
 #define UD_OPCODES	(IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
-#define UC_OPCODES	(UD_OPCODES | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | \
-			 IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV)
+#define UC_OPCODES                                                                     \
+	(UD_OPCODES | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | \
+	 IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV)
 #define RC_OPCODES	(UC_OPCODES | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_SEND_WITH_INV | \
 			 IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD)
 
@@ -102,7 +103,8 @@ static int get_memory(struct hermon_context *context, struct hermon_qp *qp, stru
 	int err;
 
 	err = hermon_block_alloc(context, &qp->block, pd, HERMON_RESOURCE_QP,
-				 ring_bytes + staging_bytes + id_bytes(&qp->sq) + id_bytes(&qp->rq));
+				 ring_bytes + staging_bytes + id_bytes(&qp->sq) +
+					 id_bytes(&qp->rq));
 	if (err)
 		return err;
 
@@ -151,9 +153,9 @@ static void prepare_sends(struct hermon_context *context, struct hermon_qp *qp, 
 	for (u32 i = 0; i < ARRAY_SIZE(qp->control_flags); i++) {
 		u32 flags = FIELD_PREP(IBV_SEND_SIGNALED | IBV_SEND_SOLICITED, i);
 
-		qp->control_flags[i] = htobe32((flags & IBV_SEND_SIGNALED ? HERMON_WQE_SIGNALED : 0) |
-					       (flags & IBV_SEND_SOLICITED ? HERMON_WQE_SOLICITED : 0) |
-					       always);
+		qp->control_flags[i] =
+			htobe32((flags & IBV_SEND_SIGNALED ? HERMON_WQE_SIGNALED : 0) |
+				(flags & IBV_SEND_SOLICITED ? HERMON_WQE_SOLICITED : 0) | always);
 	}
 
 	qp->doorbell = context->doorbells + HERMON_UAR_SEND_DOORBELL;
@@ -162,7 +164,7 @@ static void prepare_sends(struct hermon_context *context, struct hermon_qp *qp, 
 	qp->flame_bytes = qp->flame ? qp->flame->half_bytes : 0;
 }
 
-static struct hermon_qp **place_of(struct hermon_context *context, const struct hermon_qp *qp)
+static struct hermon_place *place_of(struct hermon_context *context, const struct hermon_qp *qp)
 {
 	return &context->qps[qp->verbs.qp.qp_num & context->number_mask];
 }
@@ -173,7 +175,7 @@ static int create_with_rings(struct hermon_context *context, struct hermon_qp *q
 {
 	bool batches = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	const struct kind *kind;
-	int err;
+	int err = 0;
 
 	if (init->qp_type >= ARRAY_SIZE(kinds) || !kinds[init->qp_type].opcodes)
 		return EINVAL;
@@ -191,7 +193,7 @@ static int create_with_rings(struct hermon_context *context, struct hermon_qp *q
 	if (kind->receives && !init->srq)
 		err = size_rq(context, qp, &init->cap);
 	else
-		err = init->cap.max_recv_wr = init->cap.max_recv_sge = 0;
+		init->cap.max_recv_wr = init->cap.max_recv_sge = 0;
 	err = err ?: size_sq(context, qp, kind, &init->cap) ?:
 	      get_memory(context, qp, init->pd, batches) ?: ask_driver(context, qp, init);
 	if (err)
@@ -205,16 +207,14 @@ static int create_with_rings(struct hermon_context *context, struct hermon_qp *q
 	if (batches)
 		hermon_offer_batches(qp);
 
-	pthread_mutex_lock(&context->number_mutex);
-	*place_of(context, qp) = qp;
-	pthread_mutex_unlock(&context->number_mutex);
+	hermon_place_take(context, place_of(context, qp), qp);
 	return 0;
 }
 
 struct ibv_qp *hermon_create_qp_ex(struct ibv_context *ibcontext, struct ibv_qp_init_attr_ex *init)
 {
-	const u32 known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
-			  IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	const u32 known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
+			  IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	struct hermon_context *context = to_context(ibcontext);
 	struct ibv_qp_init_attr_ex request = {};
 	struct hermon_qp *qp;
@@ -318,7 +318,8 @@ static void clear_rings(struct hermon_qp *qp)
 	for (u32 i = 0; i <= qp->sq.ring.mask; i++) {
 		struct hermon_control_seg *control = hermon_slot(&qp->sq.ring, i);
 
-		*control = (struct hermon_control_seg){ .owner_opcode = htobe32(HERMON_WQE_ODD_LAP) };
+		*control =
+			(struct hermon_control_seg){ .owner_opcode = htobe32(HERMON_WQE_ODD_LAP) };
 		hermon_stamp(control, qp->sq.ring.stride);
 	}
 	if (qp->record)
@@ -380,13 +381,14 @@ int hermon_destroy_qp(struct ibv_qp *ibqp)
 	struct hermon_qp *qp = to_qp(ibqp);
 	int err;
 
-	pthread_mutex_lock(&context->number_mutex);
+	if (!qp->block.start)
+		return hermon_free_unless(ibv_cmd_destroy_qp(ibqp), qp);
+
+	hermon_place_begin_leaving(context, place_of(context, qp));
 	err = ibv_cmd_destroy_qp(ibqp);
-	if (!err && qp->block.start) {
+	if (!err)
 		purge(qp);
-		*place_of(context, qp) = NULL;
-	}
-	pthread_mutex_unlock(&context->number_mutex);
+	hermon_place_end_leaving(context, place_of(context, qp), !err);
 
 	if (!err)
 		put_memory(context, qp);

@@ -4,8 +4,7 @@
  *
  * Posting and polling share no lock. Each side has a count that only it writes,
  * with release ordering, and that the other reads with acquire ordering.
- * Lock order: the context's number_mutex, a CQ, an SRQ's free list; and apart
- * from those, a send queue, then a BlueFlame register.
+ * Lock order: a CQ, then an SRQ's free list; a send queue, then a BlueFlame register.
  */
 #ifndef HERMON_QUEUE_H
 #define HERMON_QUEUE_H
@@ -21,7 +20,7 @@ struct hermon_cq {
 	_Atomic u32 consumed;
 	struct hermon_ring ring; /* starts at the first entry's content */
 	union hermon_record *record;
-	struct hermon_qp **qps; /* the context's, and its mask */
+	const struct hermon_place *qps; /* the context's, and its mask */
 	u32 number_mask;
 
 	/* Between ibv_start_poll() and ibv_end_poll(): the card may reuse the entry itself. */
@@ -69,9 +68,9 @@ struct hermon_batch {
 	struct hermon_control_seg *last;
 	void *data; /* where the last one's data goes; NULL if it takes none */
 	u32 count;
-	u32 unaddressed; /* of those that need a destination */
 	int err;
-	bool addresses; /* the QP's requests need one */
+	bool addresses; /* the QP's requests need a destination */
+	bool unaddressed; /* and the last has none yet */
 	bool urgent;
 };
 

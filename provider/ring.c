@@ -77,7 +77,8 @@ void hermon_block_free(struct hermon_block *block)
 
 	pd = to_pd(block->pd);
 	if (block->borrowed)
-		pd->parent.free(block->pd, pd->parent.pd_context, block->start, resource_type(block));
+		pd->parent.free(block->pd, pd->parent.pd_context, block->start,
+				resource_type(block));
 	pd->users--;
 }
 

@@ -53,9 +53,10 @@ void *hermon_put_bind(struct hermon_control_seg *control, const struct ibv_mw *m
 
 	control->flags |= htobe32(HERMON_WQE_STRONG_ORDER);
 	*seg = (struct hermon_bind_seg){
-		.access = htobe32((access & IBV_ACCESS_REMOTE_READ ? HERMON_REGISTER_REMOTE_READ : 0) |
-				  (access & IBV_ACCESS_REMOTE_WRITE ? HERMON_REGISTER_REMOTE_WRITE : 0) |
-				  (access & IBV_ACCESS_REMOTE_ATOMIC ? HERMON_REGISTER_ATOMIC : 0)),
+		.access = htobe32(
+			(access & IBV_ACCESS_REMOTE_READ ? HERMON_REGISTER_REMOTE_READ : 0) |
+			(access & IBV_ACCESS_REMOTE_WRITE ? HERMON_REGISTER_REMOTE_WRITE : 0) |
+			(access & IBV_ACCESS_REMOTE_ATOMIC ? HERMON_REGISTER_ATOMIC : 0)),
 		.kind = htobe32((mw->type == IBV_MW_TYPE_2 ? HERMON_BIND_TYPE_2 : 0) |
 				(access & IBV_ACCESS_ZERO_BASED ? HERMON_BIND_ZERO_BASED : 0)),
 		.window_key = htobe32(key),
@@ -78,7 +79,8 @@ static OUT_OF_LINE struct draft add_inline(const struct hermon_qp *qp, void *sta
 	if (unlikely(bytes > qp->max_inline))
 		return refusal(ENOMEM);
 	if (unlikely(!bytes))
-		return draft(start, at, wr->opcode, at != start + sizeof(struct hermon_control_seg));
+		return draft(start, at, wr->opcode,
+			     at != start + sizeof(struct hermon_control_seg));
 
 	for (const struct ibv_sge *sge = wr->sg_list; sge != end; sge++)
 		inliner = hermon_inline_add(inliner, (void *)(uintptr_t)sge->addr, sge->length);
@@ -104,7 +106,8 @@ SPECIALISED struct draft add_data(const struct hermon_qp *qp, void *start, void 
 SPECIALISED struct draft add_write(const struct hermon_qp *qp, struct hermon_control_seg *control,
 				   const struct ibv_send_wr *wr, u32 verb, bool wide)
 {
-	void *at = hermon_put_remote((void *)(control + 1), wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+	void *at =
+		hermon_put_remote((void *)(control + 1), wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
 
 	return add_data(qp, control, at, wr, verb, !wr->num_sge, wide);
 }
@@ -149,7 +152,8 @@ static OUT_OF_LINE struct draft add_rare(const struct hermon_qp *qp,
 		end = hermon_put_invalidate(control, wr->invalidate_rkey);
 		return draft(control, end, wr->opcode, false);
 	case IBV_WR_BIND_MW:
-		end = hermon_put_bind(control, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+		end = hermon_put_bind(control, wr->bind_mw.mw, wr->bind_mw.rkey,
+				      &wr->bind_mw.bind_info);
 		return draft(control, end, wr->opcode, false);
 	default:
 		return refusal(EINVAL); /* a read with inline data */
@@ -174,7 +178,8 @@ SPECIALISED struct draft add_connected(const struct hermon_qp *qp,
 	return add_gather(control, at, wr, IBV_WR_RDMA_READ, true, wide);
 }
 
-SPECIALISED struct draft add_datagram(const struct hermon_qp *qp, struct hermon_control_seg *control,
+SPECIALISED struct draft add_datagram(const struct hermon_qp *qp,
+				      struct hermon_control_seg *control,
 				      const struct ibv_send_wr *wr)
 {
 	void *at = control + 1;
@@ -284,17 +289,19 @@ SPECIALISED bool post_lone(struct hermon_qp *qp, const struct ibv_send_wr *wr, u
 	control = hermon_slot(&qp->sq.ring, qp->sq.head);
 	at = hermon_put_control(qp, control, wr->send_flags);
 	if (kind == DATAGRAM)
-		at = hermon_put_datagram(at, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+		at = hermon_put_datagram(at, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+					 wr->wr.ud.remote_qkey);
 	else if (verb != IBV_WR_SEND)
 		at = hermon_put_remote(at, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
 
 	if (copy)
-		at = hermon_inline_close(hermon_inline_add(hermon_inline_open(at),
-							   (void *)(uintptr_t)sge->addr, sge->length));
+		at = hermon_inline_close(hermon_inline_add(
+			hermon_inline_open(at), (void *)(uintptr_t)sge->addr, sge->length));
 	else
 		at = hermon_put_gather(at, sge, 1, kind == DATAGRAM);
 
-	finish(qp, control, wr, draft(control, at, verb, copy || verb == IBV_WR_RDMA_READ), true, true);
+	finish(qp, control, wr, draft(control, at, verb, copy || verb == IBV_WR_RDMA_READ), true,
+	       true);
 	if (wide)
 		hermon_extend_headroom(qp, qp->sq.head - 1);
 	hermon_unlock(&qp->sq.lock, shared);
@@ -319,8 +326,9 @@ SPECIALISED bool post_usual(struct hermon_qp *qp, const struct ibv_send_wr *wr, 
 	       post_lone(qp, wr, IBV_WR_RDMA_READ, false, kind, wide, shared);
 }
 
-#define POSTER(name) \
-	static OUT_OF_LINE int name(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+#define POSTER(name)                                                           \
+	static OUT_OF_LINE int name(struct ibv_qp *qp, struct ibv_send_wr *wr, \
+				    struct ibv_send_wr **bad)
 
 #define ANY(name, ...)                                                           \
 	POSTER(name)                                                             \

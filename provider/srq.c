@@ -13,7 +13,7 @@ static bool is_xrc(const struct hermon_srq *srq)
 	return srq->verbs.srq_type == IBV_SRQT_XRC;
 }
 
-static struct hermon_srq **place_of(struct hermon_context *context, const struct hermon_srq *srq)
+static struct hermon_place *place_of(struct hermon_context *context, const struct hermon_srq *srq)
 {
 	return &context->xrc_srqs[srq->verbs.srq_num & context->number_mask];
 }
@@ -117,11 +117,8 @@ struct ibv_srq *hermon_create_srq_ex(struct ibv_context *ibcontext,
 	srq->verbs.srq.pd = init->pd;
 	srq->verbs.srq.srq_context = init->srq_context;
 	init->attr.max_wr = srq->room;
-	if (is_xrc(srq)) {
-		pthread_mutex_lock(&context->number_mutex);
-		*place_of(context, srq) = srq;
-		pthread_mutex_unlock(&context->number_mutex);
-	}
+	if (is_xrc(srq))
+		hermon_place_take(context, place_of(context, srq), srq);
 	return &srq->verbs.srq;
 }
 
@@ -212,13 +209,11 @@ static int destroy_xrc(struct hermon_context *context, struct hermon_srq *srq)
 {
 	int err;
 
-	pthread_mutex_lock(&context->number_mutex);
+	hermon_place_begin_leaving(context, place_of(context, srq));
 	err = ibv_cmd_destroy_srq(&srq->verbs.srq);
-	if (!err) {
+	if (!err)
 		hermon_cq_purge(srq->verbs.cq, NULL, srq);
-		*place_of(context, srq) = NULL;
-	}
-	pthread_mutex_unlock(&context->number_mutex);
+	hermon_place_end_leaving(context, place_of(context, srq), !err);
 	return err;
 }
 
