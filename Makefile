@@ -33,7 +33,9 @@ coverage:
 bench:
 	@bench/run $(ROWS)
 
+include install.mk
+
 clean:
-	rm -rf build ibdm/build provider/build
+	rm -rf build hermonctl/build ibdm/build provider/build
 	rm -f *.o *.ko *.mod *.mod.c .*.o .*.cmd Module.symvers modules.order
-	rm -f tests/kunit/*.o tests/kunit/.*.cmd
+	rm -f compat/*.o compat/.*.cmd tests/kunit/*.o tests/kunit/.*.cmd

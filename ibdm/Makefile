@@ -17,7 +17,7 @@ LIBS := -libumad -libverbs
 LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard lib/*.c))
 CLI_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard cli/*.c))
 
-.PHONY: all install clean
+.PHONY: all install uninstall clean
 .DELETE_ON_ERROR:
 
 all: $(O)/ibdm $(O)/$(LIBRARY)
@@ -44,6 +44,10 @@ install: all
 	install -D -m 644 libibdm.pc.in "$(DESTDIR)$(LIBDIR)/pkgconfig/libibdm.pc"
 	sed -i -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|' "$(DESTDIR)$(LIBDIR)/pkgconfig/libibdm.pc"
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/ibdm" "$(DESTDIR)$(INCLUDEDIR)/ibdm.h" "$(DESTDIR)$(MANDIR)/man1/ibdm.1" \
+		$(patsubst %,"$(DESTDIR)$(LIBDIR)/%",$(LIBRARY) $(SONAME) libibdm.so pkgconfig/libibdm.pc)
 
 clean:
 	rm -f $(O)/ibdm $(O)/libibdm.so.* $(LIB_OBJECTS) $(CLI_OBJECTS)
