@@ -9,7 +9,7 @@ from lab.errors import LabError
 CARDS = ("a", "b")
 CHOICES = {
     "driver": ("hermon", "mlx4", "none"),
-    "kernel": ("stock", "debug"),
+    "kernel": ("stock", "debug", "oldest", "newest"),
     "card": ("cx", "cx2", "cx3", "cx3pro"),
     "link": ("ib", "eth"),
     "provider": ("stock", "native"),
@@ -20,7 +20,7 @@ LIMITS = {
     "memory": (256, 1 << 19),
     "nodes": (1, 16),
 }
-PATH_PROPERTY = re.compile(r"trace|capture\d|cable\d")
+PATH_PROPERTY = re.compile(r"trace|report|capture\d|cable\d")
 
 
 def parse_card(text: str) -> str:

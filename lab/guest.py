@@ -140,7 +140,8 @@ class RdmaNode(Node):
         self.setenv({"HERMON_KO": str(module),
                      "LAB_SM_PORTS": "2" if self.number else "1 2"})
         self.run("modprobe -a ib_uverbs ib_umad rdma_ucm && "
-                 "mount -t configfs configfs /sys/kernel/config")
+                 "mount -t configfs configfs /sys/kernel/config && mkdir /run/modprobe.d && "
+                 f"echo 'install hermon insmod {module} $CMDLINE_OPTS' >/run/modprobe.d/lab.conf")
         if self.config.provider == "native":
             self.run(["cp", "-R", f"{build.provider()}/.", "/"])
         if self.config.nodes > 1:
