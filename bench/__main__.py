@@ -19,7 +19,7 @@ CHART = BUILD / "providers.svg"
 
 def measure_infiniband(driver: str, rows: list[str], rounds: int) -> list[table.Figure]:
     figures = []
-    with Guest(Config(driver="none", count=True)) as guest:
+    with Guest(datapath.GUEST) as guest:
         guest.insmod("bench")
         for row in rows:
             sys.stderr.write(f"bench: {driver}: {row}\n")

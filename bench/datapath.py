@@ -3,12 +3,16 @@
 
 from statistics import median
 
-from lab import Guest
+from lab import Config, Guest
 
 from .table import Figure
 
 CONTROL = "/sys/kernel/debug/bench"
+STEPPING = "/sys/module/bench/parameters/fences"
 GATE = "/sys/module/bench/parameters/gate"
+
+# On one CPU, Linux would otherwise patch its lock prefixes out.
+GUEST = Config(driver="none", count=True, append=("noreplace-smp",))
 
 OPERATIONS = {
     "interrupt.other_cq": "interrupt for another CQ",
@@ -17,6 +21,7 @@ OPERATIONS = {
     "post.write": "post an RDMA write",
     "post.read": "post an RDMA read",
     "post.ud": "post a UD send",
+    "post.inline": "post an inline send",
     "post.chain": "post a chain of 16 sends",
     "post.fastreg": "map and register 16 pages",
     "post.recv": "post a receive",
@@ -46,9 +51,18 @@ def run_once(guest: Guest, operation: str) -> tuple[float, float, float]:
     return median(counts), reads, writes
 
 
+def count_serialising(guest: Guest, operation: str) -> float:
+    guest.run(f"echo 1 >{STEPPING}")
+    try:
+        return run_once(guest, operation)[0]
+    finally:
+        guest.run(f"echo 0 >{STEPPING}")
+
+
 def measure(guest: Guest, operation: str, rounds: int) -> list[Figure]:
     instructions, reads, writes = zip(*(run_once(guest, operation) for _ in range(rounds)))
-    interrupt = operation.startswith("interrupt.")
+    target = {"interrupt.other_cq": 0.8, "interrupt.same_cq": 0.8, "post.inline": None}.get(
+        operation, 1.0)
     return [Figure(f"{OPERATIONS[operation]}: instructions", list(instructions),
-                   ratio_target=0.8 if interrupt else 1.0, in_mean=not interrupt,
-                   registers=(median(reads), median(writes)))]
+                   ratio_target=target, in_mean=target == 1.0,
+                   stalls=(median(reads), median(writes), count_serialising(guest, operation)))]

@@ -17,7 +17,7 @@ class Figure:
     ratio_target: float | None = None  # hermon's value over mlx4's is at most this
     own_target: float | None = None  # hermon's value itself is at most this
     in_mean: bool = False  # of the data path's ratios
-    registers: tuple[float, float] | None = None  # reads and writes per operation
+    stalls: tuple[float, ...] = ()  # per operation: register reads, writes, and fences
     noise: float = 0  # rounds closer than this are equal, however small their value
 
     @property
@@ -37,7 +37,9 @@ def number(value: float) -> str:
 def target(mlx4: Figure, hermon: Figure) -> tuple[str, bool]:
     """The target in words, and whether it is met."""
     if hermon.ratio_target is not None:
-        return f"ratio <= {hermon.ratio_target}", hermon.value <= hermon.ratio_target * mlx4.value
+        return f"ratio <= {hermon.ratio_target}", (
+            hermon.value <= hermon.ratio_target * mlx4.value
+            and all(ours <= theirs for ours, theirs in zip(hermon.stalls, mlx4.stalls)))
     if hermon.own_target is not None:
         return f"hermon <= {hermon.own_target}", hermon.value <= hermon.own_target
     return "", True
@@ -49,8 +51,8 @@ def row(mlx4: Figure, hermon: Figure) -> list[str]:
     notes += [f"{driver} VARIES from {number(min(figure.rounds))} to {number(max(figure.rounds))}"
               for driver, figure in (("mlx4", mlx4), ("hermon", hermon)) if not figure.repeats]
     ratio = f"{hermon.value / mlx4.value:.2f}" if mlx4.value and hermon.own_target is None else ""
-    registers = ["/".join(map(number, figure.registers or ())) for figure in (mlx4, hermon)]
-    return [hermon.title, number(mlx4.value), number(hermon.value), ratio, *registers,
+    stalls = ["/".join(map(number, figure.stalls)) for figure in (mlx4, hermon)]
+    return [hermon.title, number(mlx4.value), number(hermon.value), ratio, *stalls,
             wanted, "; ".join(notes)]
 
 
@@ -74,12 +76,13 @@ def mean_line(ratios: list[float]) -> list[str]:
 
 def render(mlx4: list[Figure], hermon: list[Figure]) -> str:
     pairs = list(zip(mlx4, hermon, strict=True))
-    rows = [["", "mlx4", "hermon", "ratio", "mlx4 r/w", "hermon r/w", "target", ""],
+    rows = [["", "mlx4", "hermon", "ratio", "mlx4 r/w/f", "hermon r/w/f", "target", ""],
             *(row(*pair) for pair in pairs)]
     lines = align(rows, "<>>>>><<")
     verdicts = [met for wanted, met in (target(*pair) for pair in pairs) if wanted]
     unsteady = sum(not figure.repeats for figure in mlx4 + hermon)
-    return "\n".join([*lines, "", "r/w: reads and writes of the card's registers, per operation",
+    return "\n".join([*lines, "", "r/w/f: register reads, register writes, and fences with locked "
+                      "instructions; a target needs none above mlx4's",
                       *mean_line([ours.value / theirs.value for theirs, ours in pairs
                                   if ours.in_mean]),
                       f"{sum(verdicts)} targets met, {verdicts.count(False)} missed; "

@@ -29,16 +29,20 @@ static void on_completion(struct ib_cq *cq, void *context)
 static void on_entry(void *data, int irq, struct irqaction *action)
 {
 	notified = false;
+	if (meter_steps)
+		meter_step();
 	entered_at = rdtsc();
 }
 
 /* A driver that left the call to a softirq would give no sample, not a low one. */
 static void on_exit(void *data, int irq, struct irqaction *action, int result)
 {
-	u64 now = rdtsc();
+	u64 cost = rdtsc() - entered_at;
 
+	if (meter_steps)
+		cost = meter_stop_stepping();
 	if (notified) {
-		meter_record(now - entered_at);
+		meter_record(cost);
 		complete(&measured);
 	}
 }
@@ -90,8 +94,8 @@ static struct end *connect_to_card_a(void)
 
 static void start(void)
 {
-	attach("irq_handler_entry", on_entry);
 	attach("irq_handler_exit", on_exit);
+	attach("irq_handler_entry", on_entry);
 	meter_start();
 }
 

@@ -25,19 +25,27 @@ void meter_start(void);
 void meter_stop(void);
 void meter_record(u64 instructions);
 
-/* Records the instructions of @call, which must return @wanted. */
+/* With the parameter "fences", a sample is the fences and locked instructions instead. */
+extern bool meter_steps;
+void meter_step(void);
+u64 meter_stop_stepping(void);
+
+/* Records the cost of @call, which must return @wanted. */
 #define MEASURE(call, wanted) do {					\
 	u64 empty_, start_, end_;					\
 	int result_;							\
 									\
 	local_irq_disable();						\
+	if (meter_steps)						\
+		meter_step();						\
 	empty_ = rdtsc();						\
 	start_ = rdtsc();						\
 	result_ = (call);						\
 	end_ = rdtsc();							\
+	meter_record(meter_steps ? meter_stop_stepping() :		\
+				   end_ - start_ - (start_ - empty_));	\
 	local_irq_enable();						\
 	CHECK_EQ(result_, wanted);					\
-	meter_record(end_ - start_ - (start_ - empty_));		\
 } while (0)
 
 #endif

@@ -2,13 +2,16 @@
 /* Posting, with every CQ unarmed. */
 #include "meter.h"
 
-static void post_chains(u32 length)
+static void post_chains(u32 length, u32 inline_bytes)
 {
 	union any_send_wr *wrs = scratch(length * sizeof(*wrs));
 	struct work work = CASE_WORK(.local = SMALL_MESSAGE);
-	struct end *near = PAIR(.depth = SAMPLES * length);
+	struct end *near = PAIR(.depth = SAMPLES * length, .inline_bytes = inline_bytes);
+	int flags = near->cap.max_inline_data ? IB_SEND_INLINE : 0;
 	struct ib_sge sge;
 
+	if (flags)
+		send_from_kernel_addresses(near);
 	layout_sges(near->buffer, work.local, &sge);
 	for (u32 i = 0; i < length; i++) {
 		bool last = i == length - 1;
@@ -16,7 +19,7 @@ static void post_chains(u32 length)
 		wrs[i].base = (struct ib_send_wr){
 			.next = last ? NULL : &wrs[i + 1].base,
 			.opcode = work.opcode,
-			.send_flags = last ? IB_SEND_SIGNALED : 0,
+			.send_flags = flags | (last ? IB_SEND_SIGNALED : 0),
 			.sg_list = &sge,
 			.num_sge = 1,
 		};
@@ -35,12 +38,18 @@ static void post_chains(u32 length)
 
 static void post_one(void)
 {
-	post_chains(1);
+	post_chains(1, 0);
+}
+
+/* mlx4 grants none, and so posts a plain send. */
+static void post_inline(void)
+{
+	post_chains(1, SMALL_MESSAGE.length);
 }
 
 static void chain(void)
 {
-	post_chains(BATCH);
+	post_chains(BATCH, 0);
 }
 
 DESTRUCTOR(mr, -ib_dereg_mr)
@@ -123,6 +132,7 @@ const struct test_case post_cases[] = {
 	CASE_OF(write, post_one, RC, RDMA_WRITE),
 	CASE_OF(read, post_one, RC, RDMA_READ),
 	CASE_OF(ud, post_one, UD, SEND),
+	CASE_OF(inline, post_inline, RC, SEND),
 	CASE(chain),
 	CASE(fastreg),
 	CASE(recv),

@@ -7,10 +7,8 @@
 #include <sys/mman.h>
 
 #include "meter.h"
+#include "../kernel/serialising.h"
 
-#define TRAP_FLAG	0x100
-#define LOCK_PREFIX	0xf0
-#define ESCAPE		0x0f
 #define PAGE		4096
 #define MOST_PAGES	8
 
@@ -55,21 +53,6 @@ static void count_access(int number, siginfo_t *info, void *context)
 	open_pages(true);
 }
 
-static bool is_serialising(const u8 *code)
-{
-	static const u8 prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf2, 0xf3 };
-
-	while (memchr(prefixes, *code, sizeof(prefixes)) || (*code & 0xf0) == 0x40)
-		code++;
-	if (code[0] == LOCK_PREFIX)
-		return true;
-	/* An exchange with memory is locked unasked. */
-	if ((code[0] & 0xfe) == 0x86)
-		return code[1] < 0xc0;
-	/* lfence, mfence and sfence */
-	return code[0] == ESCAPE && code[1] == 0xae && code[2] >= 0xe8;
-}
-
 static void count_step(int number, siginfo_t *info, void *context)
 {
 	if (pages_are_open)
@@ -85,9 +68,9 @@ static __attribute__((noipa)) int step_through(int (*operation)(void), struct ta
 
 	running = (struct tally){};
 	last_access = NULL;
-	__asm__ volatile("pushf; orl %0, (%%rsp); popf" : : "i"(TRAP_FLAG) : "memory", "cc");
+	__asm__ volatile("pushf; orl %0, (%%rsp); popf" : : "i"(X86_TRAP_FLAG) : "memory", "cc");
 	result = operation();
-	__asm__ volatile("pushf; andl %0, (%%rsp); popf" : : "i"(~TRAP_FLAG) : "memory", "cc");
+	__asm__ volatile("pushf; andl %0, (%%rsp); popf" : : "i"(~X86_TRAP_FLAG) : "memory", "cc");
 	*tally = running;
 	open_pages(true);
 	return result;
@@ -122,7 +105,8 @@ static void find_pages(void)
 		if (!strstr(line, "/dev/infiniband/"))
 			continue;
 		CHECK(page_count < MOST_PAGES && sscanf(line, "%p-%*s %4s", &start, rights) == 2);
-		pages[page_count++] = (struct page){ start, rights[1] == 'w' ? PROT_WRITE : PROT_READ };
+		pages[page_count++] =
+			(struct page){ start, rights[1] == 'w' ? PROT_WRITE : PROT_READ };
 	}
 	CHECK_OK(fclose(maps));
 	CHECK(page_count);
@@ -147,7 +131,8 @@ void meter_stop(void)
 {
 	CHECK_EQ(sample_count, SAMPLES);
 	for (const struct tally *sample = samples; sample < samples + SAMPLES; sample++)
-		printf("%ld %ld %ld\n", sample->instructions, sample->serialising, sample->accesses);
+		printf("%ld %ld %ld\n", sample->instructions, sample->serialising,
+		       sample->accesses);
 }
 
 static __attribute__((naked)) int known_sequence(void)

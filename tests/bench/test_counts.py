@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-"""The native provider costs no more than docs/performance.md says.  These are counts, not times."""
+"""The data paths cost no more than docs/performance.md says.  These are counts, not times."""
 
 import re
 
 import pytest
 
-from bench import chart, provider
+from bench import chart, datapath, provider
 from bench.provider import Cost, Row
 from lab import CHECKOUT
 
@@ -18,7 +18,7 @@ def recorded(row):
     line = re.search(rf"^instructions +stock.*?^{re.escape(provider.ROWS[row])}  +([^\n]*)", text,
                      re.MULTILINE | re.DOTALL)[1]
     _, instructions, _, _, _, serialising, registers = line.replace(",", "").split()[:7]
-    return Cost(int(instructions), *(int(three.split("/")[1]) for three in (serialising, registers)))
+    return Cost(int(instructions), int(serialising.split("/")[1]), int(registers.split("/")[1]))
 
 
 @native
@@ -32,6 +32,21 @@ def test_no_count_has_grown(guest, row):
 @native
 def test_the_meter_counts_a_known_sequence(guest):
     assert provider.count(guest, "meter.known") == Cost(10, 5, 0)
+
+
+@pytest.mark.guest(driver="hermon", count=True, append=datapath.GUEST.append)
+def test_no_kernel_count_has_grown(guest):
+    text = (CHECKOUT / "docs/performance.md").read_text()
+    guest.insmod("bench")
+    guest.stop_opensm()
+    guest.run("sleep 60")
+    guest.discard()
+    for operation in datapath.OPERATIONS:
+        [now] = datapath.measure(guest, operation, 1)
+        _, instructions, _, _, stalls = re.search(
+            rf"^{re.escape(now.title)} +(.*)", text, re.MULTILINE)[1].replace(",", "").split()[:5]
+        assert now.value <= SLACK * int(instructions), operation
+        assert now.stalls == tuple(map(float, stalls.split("/"))), operation
 
 
 def made_up(*native):
