@@ -39,6 +39,7 @@ def requested_configs(node):
         spare = "kernel" in varied and chosen["kernel"] == "debug"
         if spare and chosen["driver"] == "mlx4":
             continue
+        spare |= chosen["driver"] == "mlx4" and bool(node.get_closest_marker("mlx4_is_a_sweep"))
         native_label = label.replace("stock", "native", 1)
         yield pytest.param(Config(**chosen), marks=marks + [pytest.mark.sweep] * spare,
                            id=native_label if fields.get("provider") == "native" else label)

@@ -13,8 +13,8 @@ RUNS = [(card, name) for name in work.WORKS for card in work.CARDS
         if name != "rules" or card == "cx3pro"]
 WITHOUT_WINDOWS = ("cx", "cx2")
 VERBS = {"ethernet": {"add_gid", "del_gid"}, "rules": {"create_flow", "destroy_flow"}}
-# To the card, a dma-buf's region is like any other.
-BEYOND_MLX4 = {"reg_user_mr_dmabuf"}
+# To the card, a dma-buf's region is like any other, and the details of objects never reach it.
+BEYOND_MLX4 = {"reg_user_mr_dmabuf", "fill_res_qp_entry", "fill_res_cq_entry", "fill_res_mr_entry"}
 
 
 @pytest.mark.parametrize("card, name", [

@@ -70,6 +70,7 @@ def test_a_counting_guest_counts_instructions_exactly(tmp_path):
     assert sorted(counts)[len(counts) // 2] == 2 * 2000
 
 
+@pytest.mark.sweep
 def test_nodes_share_a_subnet_and_reach_each_other():
     result = run("--driver", "mlx4", "--nodes", "3", "--cpus", "1", "--memory", "1024", script="""
         ibhosts | wc -l

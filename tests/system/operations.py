@@ -6,13 +6,16 @@ import re
 from lab import CHECKOUT
 
 TRACING = "/sys/kernel/tracing"
+# These are in the table of compat/verbs.c, some behind an adapter.
+ADAPTED = {"create_cq": "hermon_create_cq", "resize_cq": "hermon_resize_cq",
+           "reg_user_mr": "hermon_reg_user_mr", "reg_user_mr_dmabuf": "hermon_reg_dmabuf_mr"}
 
 
 def functions():
     """The function behind each member of ib_device_ops that every card has."""
     source = (CHECKOUT / "hermon_verbs.c").read_text()
     table = re.search(r"struct ib_device_ops hermon_ops = \{(.*?)^\};", source, re.S | re.M)[1]
-    return dict(re.findall(r"^\t\.(\w+) = (hermon_\w+),", table, re.M))
+    return dict(re.findall(r"^\t\.(\w+) = (hermon_\w+),", table, re.M)) | ADAPTED
 
 
 def count_calls(guest):

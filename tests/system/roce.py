@@ -15,6 +15,7 @@ from tests.system.network import ADDRESS_A, ADDRESS_B
 # Of IPv6 routes, only those to such addresses are bound to an interface.
 LINK_LOCAL_A, LINK_LOCAL_B = "fe80::a", "fe80::b"
 MODES = {"v1": "IB/RoCE v1", "v2": "RoCE v2"}
+LARGE_MTU = 4200
 ACCEPT_LOCAL = "sysctl -qw net.ipv4.conf.all.accept_local"
 
 
@@ -35,18 +36,18 @@ def addressed(guest, near="$NET_A", far="$NET_B"):
     guest.run(f"ip address flush dev {near} && ip address flush dev {far} && {ACCEPT_LOCAL}=0")
 
 
-@contextmanager
-def like_infiniband(guest):
-    """Port 1 of each card has an MTU of 4,096, and libibverbs can resolve its default GID."""
-    gid_a, gid_b = (gids(guest, device)[0][1] for device in ("$HCA_A", "$HCA_B"))
-    set_mtu = "ip link set $NET_A mtu {0}; ip link set $NET_B mtu {0}; lab-rdma wait\n".format
-    ethernet.script(guest, set_mtu(4200)
-                    + f"ip address add {gid_a}/64 dev $NET_A nodad\n"
-                    + f"ip address add {gid_b}/64 dev $NET_B nodad\n"
-                    + introductions("$NET_A", gid_a, "$NET_B", gid_b))
-    yield
-    ethernet.script(guest, "ip address flush dev $NET_A; ip address flush dev $NET_B\n"
-                    + set_mtu(1500))
+def make_like_infiniband(guest):
+    """For good, each port has an MTU of 4,096, and libibverbs can resolve its default GID."""
+    if ethernet.attribute(guest, "mtu") == str(LARGE_MTU):
+        return
+    for port in 1, 2:
+        near, far = (ethernet.interface(guest, card, port) for card in "AB")
+        gid_a, gid_b = (gids(guest, device, port)[0][1] for device in ("$HCA_A", "$HCA_B"))
+        ethernet.script(guest, "".join(
+            f"ip link set {name} mtu {LARGE_MTU}; ip address replace {gid}/64 dev {name} nodad\n"
+            for name, gid in ((near, gid_a), (far, gid_b))))
+        guest.wait_active()
+        ethernet.script(guest, introductions(near, gid_a, far, gid_b))
 
 
 @contextmanager

@@ -5,6 +5,8 @@ import pytest
 
 from tests.system import cases, programs, subnet
 
+pytestmark = pytest.mark.mlx4_is_a_sweep
+
 RC, UC, UD = 0x00, 0x20, 0x60
 # Each case, and opcodes that it must put on the cable.
 TRAFFIC = {

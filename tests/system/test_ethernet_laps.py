@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """An interface's send ring goes round, so that old WQEs lie where the card reads ahead."""
 
+import re
+
 from tests.system import ethernet
 from tests.system.network import ADDRESS_B
 from tests.system.test_ethernet_settings import current, ethtool
@@ -17,5 +19,5 @@ def test_frames_of_each_size_lap_the_ring(guest):
         ethernet.await_reply(guest)
         for payload in 56, 0, 1000:
             report = guest.run(f"taskset 1 ping -qf -c {RING} -w 120 -s {payload} {ADDRESS_B}")
-            assert f" {RING} received" in report.stdout
+            assert int(re.search(r"(\d+) received", report.stdout)[1]) >= RING
         ethtool(guest, "--set-ring", f"tx {before}")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.system import cases, ledger
 
-pytestmark = pytest.mark.guest(card=["cx", "cx2", "cx3pro"])
+pytestmark = [pytest.mark.guest(card=["cx", "cx2", "cx3pro"]), pytest.mark.mlx4_is_a_sweep]
 
 REAL = {
     "cx": {"fw_ver": "2.6.818", "vendor_part_id": "26418", "hw_ver": "0xA0",

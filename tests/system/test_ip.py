@@ -8,7 +8,7 @@ import pytest
 from tests.system import ledger, network
 from tests.system.network import ADDRESS_A, MTU, ON_B
 
-pytestmark = pytest.mark.guest(kernel=["stock", "debug"])
+pytestmark = [pytest.mark.guest(kernel=["stock", "debug"]), pytest.mark.mlx4_is_a_sweep]
 
 MIB = 1 << 20
 PORT = 7174

@@ -99,7 +99,8 @@ def defaults(guest):
 @pytest.mark.guest(driver="hermon")
 def test_bad_parameters(guest):
     before = parameters(guest)
-    assert set(before) == set(BOUNDS)
+    assert set(before) == {*BOUNDS, "flow_table_size"}
+    assert "power of two" in guest.run(setting("flow_table_size", 257), check=False).stderr
     for name, (least, most) in BOUNDS.items():
         values = [value for value in (0, least // 2, least + 1, most * 2) if value < 1 << 32]
         errors = guest.run("; ".join(f"{setting(name, value)} && echo accepted"

@@ -6,6 +6,8 @@ import pytest
 from tests.system import cases, programs, subnet
 from tests.system.subnet import GUID_INFO, PKEY_TABLE, PORT_INFO
 
+pytestmark = pytest.mark.mlx4_is_a_sweep
+
 
 def port_info(guest, arguments=""):
     """Card b's PortInfo, asked for across the cable."""

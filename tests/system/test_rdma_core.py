@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.system import ethernet, network
+from tests.system import ethernet, network, roce
 
 pytestmark = pytest.mark.sweep
 
@@ -58,4 +58,6 @@ def test_rdma_core(guest):
 def test_rdma_core_on_ethernet(guest, driver):
     ethernet.load_with_flow_steering(guest, driver)
     with ethernet.apart(guest):
+        # As on any host.  libibverbs makes no address handle from a GID that is no IP address.
+        guest.run(f"ip address replace {roce.gids(guest)[0][1]}/64 dev $NET_A nodad")
         check_suite(guest)

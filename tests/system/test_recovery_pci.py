@@ -127,6 +127,7 @@ def test_surprise_removal_in_use(guest):
     ledger.assert_kernel_leaked_nothing(guest)
 
 
+@pytest.mark.sweep
 def test_unbind_during_a_recovery(guest):
     resets = guest.counters("a")["resets"]
     guest.fault("a", "catastrophic")

@@ -32,6 +32,7 @@ def test_ipoib(guest, mode):
 
 
 @pytest.mark.guest(nodes=2, memory=1024)
+@pytest.mark.sweep
 def test_subnet_manager_behind_a_switch(guest):
     """It queries the switch while its own card is away, and must hear that this came to nothing."""
     recovery.hasten_sweeps(guest)

@@ -5,8 +5,11 @@ import pytest
 
 from tests.system import cases, ethernet, roce, test_counters, test_verbs
 
+# The seed gives these tests a boot of their own, since they leave its interfaces changed.
+pytestmark = ethernet.guests(virtio_peer=False, set=("seed=2",))
+
 SUITES = ("transfer", "error", "srq", "fastreg", "masked", "inline", "window", "xrc")
-ABOUT_INFINIBAND = ("every_mtu", "datagram_source", "datagram_grh", "connected_grh")
+ABOUT_INFINIBAND = ("every_mtu", "datagram_source", "datagram_grh", "connected_grh", "migration")
 QUICK = ("transfer.rc_send_imm", "transfer.rc_read_scatter", "transfer.ud_send_scatter")
 
 
@@ -16,17 +19,15 @@ def is_for_roce(name):
             and not test_verbs.lookup(test_verbs.HERMON_ONLY, name))
 
 
-@ethernet.guests()
 @pytest.mark.parametrize("name", [
     pytest.param(name, marks=[pytest.mark.sweep] * (not name.endswith(QUICK)))
     for name in filter(is_for_roce, test_verbs.ALL)])
 def test_case(guest, name):
-    with roce.like_infiniband(guest):
-        cases.run(guest, name)
+    roce.make_like_infiniband(guest)
+    cases.run(guest, name)
 
 
 @pytest.mark.sweep
-@ethernet.guests(virtio_peer=False)
 def test_errors_are_counted(guest):
-    with roce.like_infiniband(guest):
-        test_counters.test_errors_are_counted(guest)
+    roce.make_like_infiniband(guest)
+    test_counters.test_errors_are_counted(guest)

@@ -7,6 +7,7 @@ from tests.system import network, storage
 from tests.system.storage import MIB, MIXED
 
 pytestmark = [
+    pytest.mark.mlx4_is_a_sweep,
     pytest.mark.guest(kernel=["stock", "debug"]),
     pytest.mark.parametrize("size", [4 * MIB, pytest.param(128 * MIB, marks=pytest.mark.sweep)]),
 ]

@@ -9,7 +9,7 @@ import pytest
 from lab import build
 from tests.system import cases, ledger, subnet
 
-pytestmark = pytest.mark.guest(nodes=3, cpus=1, memory=1024)
+pytestmark = [pytest.mark.guest(nodes=3, cpus=1, memory=1024), pytest.mark.mlx4_is_a_sweep]
 
 
 def test_opensm_finds_and_routes_the_switch(guest):

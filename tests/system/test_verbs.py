@@ -12,6 +12,7 @@ pytestmark = pytest.mark.guest(kernel=["stock", "debug"])
 
 HERMON_ONLY = {
     "kernel.resize.*": "mlx4 has no minimum size for an SRQ, and cannot resize one",
+    "kernel.inline.*": "mlx4 has no inline data in the kernel",
     "kernel.transfer.empty_gather_entry": "mlx4 passes on a length of 0, which means 2 GiB",
     "kernel.consumer.empty_scatter_entry": "mlx4 passes on a length of 0, which means 2 GiB",
     "kernel.consumer.opcode_of_another_transport": "mlx4 posts it, and the card fails the QP",
