@@ -2,10 +2,10 @@
 # The linters, as lint-NAME.  The slow ones look again only at files that changed.
 
 LINTERS := checkpatch sparse clang-tidy flake8 mypy shellcheck
-.PHONY: linters $(addprefix lint-,$(LINTERS))
+.PHONY: $(addprefix lint-,$(LINTERS))
 
-linters:
-	echo $(LINTERS)
+build/linters: lab/lint.mk
+	echo $(LINTERS) >$@
 
 FILES := $(patsubst ./%,%,$(shell find . \( -path ./build -o -path ./.git -o -name '*_cache' \
 	-o -name __pycache__ \) -prune -o -type f ! -name '*.mod.c' -print))

@@ -26,8 +26,8 @@ def announce(cases: Iterable[Case]) -> Iterator[Case]:
 
 def run_linters() -> Iterator[Case]:
     make = CHECKOUT / "lab/make"
-    listing = subprocess.run([make, "linters"], stderr=subprocess.PIPE, text=True, check=True)
-    for name in listing.stderr.split():
+    build.make("build/linters")
+    for name in (BUILD / "linters").read_text().split():
         failed = subprocess.run([make, "--keep-going", "--output-sync", f"lint-{name}"]).returncode
         yield Case(f"lint.{name}", "failed" if failed else "passed")
 
