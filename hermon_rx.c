@@ -9,6 +9,7 @@
  */
 
 #include <linux/etherdevice.h>
+#include <linux/sched/mm.h>
 #include <net/page_pool/helpers.h>
 
 #include "hermon_net.h"
@@ -17,6 +18,8 @@
 #define HERMON_RX_HEADROOM	(NET_SKB_PAD + NET_IP_ALIGN)
 #define HERMON_RX_FIRST_BYTES(buffer_bytes) \
 	(SKB_WITH_OVERHEAD(buffer_bytes) - HERMON_RX_HEADROOM)
+
+#define HERMON_RX_PATIENCE	(2 * HZ)
 
 /* The send ring's one slot comes first. */
 static __always_inline struct hermon_data_seg *hermon_rx_wqe(struct hermon_rx *rx, u32 slot)
@@ -34,10 +37,10 @@ static __always_inline struct hermon_rx_buffer *hermon_rx_buffers(struct hermon_
 /* Replaces @buffer, or else leaves it and @seg alone. */
 static __always_inline bool hermon_rx_renew(struct hermon_rx *rx,
 					    struct hermon_rx_buffer *buffer,
-					    struct hermon_data_seg *seg, u32 headroom, gfp_t gfp)
+					    struct hermon_data_seg *seg, u32 headroom)
 {
 	unsigned int offset;
-	struct page *page = page_pool_alloc_frag(rx->pool, &offset, rx->buffer_bytes, gfp);
+	struct page *page = page_pool_dev_alloc_frag(rx->pool, &offset, rx->buffer_bytes);
 
 	if (unlikely(!page))
 		return false;
@@ -54,7 +57,7 @@ static __always_inline bool hermon_rx_take(struct hermon_rx *rx,
 					   u32 bytes, struct hermon_rx_buffer *full)
 {
 	*full = *buffer;
-	if (!hermon_rx_renew(rx, buffer, seg, headroom, GFP_ATOMIC | __GFP_NOWARN))
+	if (!hermon_rx_renew(rx, buffer, seg, headroom))
 		return false;
 
 	page_pool_dma_sync_for_cpu(rx->pool, full->page, full->offset + headroom, bytes);
@@ -209,14 +212,28 @@ static int hermon_rx_poll(struct napi_struct *napi, int budget)
 	return taken;
 }
 
+/* Given GFP_KERNEL, the pool may sleep with bottom halves off. So wait for reclaim here. */
+static bool hermon_rx_renew_patiently(struct hermon_rx *rx, struct hermon_rx_buffer *buffer,
+				      struct hermon_data_seg *seg, u32 headroom)
+{
+	unsigned long deadline = jiffies + HERMON_RX_PATIENCE;
+
+	while (!hermon_rx_renew(rx, buffer, seg, headroom)) {
+		if (time_after(jiffies, deadline))
+			return false;
+		memalloc_retry_wait(GFP_ATOMIC);
+	}
+	return true;
+}
+
 static int hermon_rx_fill_slot(struct hermon_rx *rx, u32 slot)
 {
 	struct hermon_rx_buffer *buffers = hermon_rx_buffers(rx, slot);
 	struct hermon_data_seg *segs = hermon_rx_wqe(rx, slot);
 
 	for (u32 i = 0; i < rx->pieces; i++) {
-		if (!hermon_rx_renew(rx, &buffers[i], &segs[i], i ? 0 : HERMON_RX_HEADROOM,
-				     GFP_KERNEL))
+		if (!hermon_rx_renew_patiently(rx, &buffers[i], &segs[i],
+					       i ? 0 : HERMON_RX_HEADROOM))
 			return -ENOMEM;
 		segs[i].lkey = rx->queue.net->lkey;
 		segs[i].length = cpu_to_be32(i ? rx->buffer_bytes :

@@ -17,11 +17,12 @@ SMALLEST_RING = 64
 
 
 @contextmanager
-def failing(guest, facility, function):
-    """Every request fails that has the function among its callers."""
+def failing(guest, facility, function, spared=0):
+    """After the spared bytes, every request fails that has the function among its callers."""
     first, _, end = injection.text_range(guest, rf"{function}\s")
     injection.configure(guest, facility, EVERY_KIND[facility] | {
-        "require-start": first, "require-end": end, "times": -1, "probability": 100})
+        "require-start": first, "require-end": end, "times": -1, "space": spared,
+        "probability": 100})
     yield
     injection.configure(guest, facility, {"probability": 0})
 
@@ -69,6 +70,19 @@ def test_allocations_and_mappings_in_opening(guest):
         return status == "0", left == "0"
 
     try_opening(guest, attempt)
+
+
+def test_opening_gives_up_on_a_ring_half_filled(guest):
+    shrink_and_close(guest)
+    idle = ledger.read(guest, ledger.OBJECTS, "a")
+    with failing(guest, "fail_dma_map", "__page_pool_alloc_pages_slow", spared=10 * injection.PAGE):
+        refusal = guest.run("ip link set $NET_A up", check=False)
+    assert "Cannot allocate memory" in refusal.stderr
+    assert ledger.read(guest, ledger.OBJECTS, "a") == idle
+
+    guest.run("ip link set $NET_A up")
+    check_ip(guest)
+    assert_nothing_left(guest)
 
 
 def test_commands_in_opening(guest):
