@@ -89,7 +89,8 @@ def test_flows(guest, kept_in):
     guest.run("for name in $(ls /sys/bus/pci/devices/$PCI_B/net); do ip link set $name down; done")
     cases.run(guest, f"user.flow_shortage.{kept_in}_commands")
 
-    count_only(guest, "failslab", {})
+    # Linux 6.12 leaks one of this function's arrays when it cannot have the other.
+    count_only(guest, "failslab", injection.callers_outside(guest, r"flow_resources_alloc\s"))
     with injection.counted(guest, ["failslab"]) as failures:
         cases.run(guest, f"user.flow_shortage.{kept_in}_allocations")
     assert failures["failslab"]
