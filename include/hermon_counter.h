@@ -3,7 +3,7 @@
 #ifndef HERMON_COUNTER_H
 #define HERMON_COUNTER_H
 
-#include <rdma/rdma_counter.h>
+#include <rdma/ib_verbs.h>
 
 #include "hermon.h"
 #include "hw/ether.h"
