@@ -179,7 +179,7 @@ build/debug/image: $(KERNEL_STAMP)
 build/oldest/image build/newest/image: $(KERNEL_STAMP)
 	mkdir -p $(@D)
 	ln -sfn $(KERNEL_ROOT)/lib/modules/$(RELEASE) $(@D)/modules
-	cp $(firstword $(wildcard $(KERNEL_ROOT)/boot/vmlinuz-* $(@D)/modules/vmlinuz)) $@.new
+	cp $(firstword $(wildcard $(addprefix $(KERNEL_ROOT)/,boot/vmlinuz-* lib/modules/*/vmlinuz))) $@.new
 	$(publish)
 
 $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)
@@ -188,7 +188,8 @@ $(OUT)/initramfs: lab/guest/init build/obj/lab/guest/agent.o $(KERNEL_STAMP)
 	cp lab/guest/init $@.d/
 	cp /usr/bin/busybox $@.d/bin/
 	$(CC) -o $@.d/lab-agent $(filter %.o,$^)
-	modprobe -d $(KERNEL_ROOT) -S $(RELEASE) --show-depends -a 9pnet_virtio 9p overlay | \
+	modprobe -d $(KERNEL_ROOT) -S $(RELEASE) --show-depends --all \
+		virtio_pci virtio_console 9pnet_virtio 9p overlay | \
 		awk '$$1 == "insmod" && !seen[$$2]++ { print 10 + n++, $$2 }' | \
 		while read -r order file; do xz -dcf $$file >$@.d/modules/$$order.ko; done
 	(cd $@.d && find . | cpio --quiet -o -H newc -R 0:0) >$@.new
