@@ -112,9 +112,29 @@ u32 create_dma_key(struct ib_pd *pd, int access)
 	return mr->rkey;
 }
 
+static struct card *sought;
+
+static int take_if_sought(struct ib_device *device)
+{
+	if (!strcmp(dev_name(&device->dev), sought->name) && ib_device_try_get(device))
+		sought->context = device;
+	return -EOPNOTSUPP;
+}
+
+/* Linux 7 has no lookup by name, but offers every device to a new client. */
+static void find_device(struct card *card)
+{
+	static struct ib_client finder = { .name = KBUILD_MODNAME, .add = take_if_sought };
+
+	sought = card;
+	card->context = NULL;
+	CHECK_OK(ib_register_client(&finder));
+	ib_unregister_client(&finder);
+}
+
 void caller_open_card(struct card *card)
 {
-	card->context = ib_device_get_by_name(card->name, RDMA_DRIVER_UNKNOWN);
+	find_device(card);
 	REQUIRE(card->context, "no RDMA device named %s", card->name);
 	defer(put_card, card->context);
 	card->limits = card->context->attrs;

@@ -7,6 +7,8 @@ from tests.system import ethernet, ledger, recovery, test_inside, test_verbs
 
 pytestmark = [pytest.mark.sweep, pytest.mark.guest(driver="hermon", kernel=["oldest", "newest"])]
 
+RSS_KEY = bytes(range(40)).hex(":")
+
 
 def test_main_job(guest):
     release = tuple(map(int, guest.run("uname -r | grep -oE '^[0-9]+[.][0-9]+'").stdout.split(".")))
@@ -50,7 +52,10 @@ def test_table_size_and_unload(guest):
 def test_ethernet(guest):
     test_verbs.run(guest, "user.transfer.rc_send_imm")
     with ethernet.apart(guest):
-        guest.run("ethtool -L $NET_A combined 1 && ethtool -X $NET_A default && ethtool -S $NET_A")
+        # Linux 6.1 refuses what this ethtool sends for "leave the transform alone".
+        guest.run(f"ethtool -X $NET_A hkey {RSS_KEY} xfrm none && ethtool -L $NET_A rx 1 tx 1")
+        shown = guest.run("ethtool -x $NET_A && ethtool -S $NET_A").stdout
+        assert RSS_KEY in shown and "1 RX ring" in shown
         with recovery.expected(guest, "catastrophic error"):
             guest.fault("a", "catastrophic")
         ethernet.await_reply(guest)

@@ -252,8 +252,10 @@ static void refusals(void)
 	CHECK_REFUSED(ibv_reg_mr(pd, pages, 0, FULL_ACCESS), EINVAL);
 	CHECK_REFUSED(ibv_reg_mr(pd, pages, SIZE_MAX, FULL_ACCESS), EINVAL);
 	CHECK_REFUSED(ibv_reg_mr(pd, pages, PAGE, REMOTE_ACCESS), EINVAL);
-	CHECK_REFUSED(ibv_reg_mr(pd, pages, PAGE, IBV_ACCESS_ON_DEMAND),
-		      EOPNOTSUPP);
+
+	/* The core refuses this itself, with EINVAL in Linux 6.1. */
+	CHECK(!ibv_reg_mr(pd, pages, PAGE, IBV_ACCESS_ON_DEMAND));
+	CHECK(errno == EOPNOTSUPP || errno == EINVAL);
 }
 
 static void iova_wraps(void)

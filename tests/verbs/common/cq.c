@@ -250,7 +250,10 @@ static void busy(void)
 
 static void create_past_limits(void)
 {
+#ifndef __KERNEL__
+	/* Linux 7 warns of a kernel caller that asks for this. */
 	CHECK_REFUSED(caller_create_cq(&card_a, 0, 0), EINVAL);
+#endif
 	CHECK_REFUSED(caller_create_cq(&card_a, card_a.limits.max_cqe + 1, 0),
 		      EINVAL);
 }
