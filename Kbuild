@@ -20,10 +20,11 @@ hermon-y := \
 	hermon_ethtool.o hermon_event.o hermon_flow.o hermon_fw.o \
 	hermon_health.o hermon_icm.o hermon_info.o hermon_inline.o hermon_irq.o \
 	hermon_journal.o hermon_kind.o hermon_mad.o hermon_main.o hermon_mcg.o \
-	hermon_mr.o hermon_mtt.o hermon_net.o hermon_net_filter.o \
-	hermon_net_life.o hermon_net_qp.o hermon_net_queues.o hermon_net_stats.o \
-	hermon_pd.o hermon_poll.o hermon_port.o hermon_post.o hermon_profile.o \
-	hermon_qp.o hermon_qp_context.o hermon_qp_ether.o hermon_qp_restore.o \
+	hermon_mr.o hermon_mtt.o hermon_multicast.o hermon_net.o \
+	hermon_net_filter.o hermon_net_life.o hermon_net_qp.o \
+	hermon_net_queues.o hermon_net_stats.o hermon_pd.o hermon_poll.o \
+	hermon_port.o hermon_post.o hermon_profile.o hermon_qp.o \
+	hermon_qp_context.o hermon_qp_ether.o hermon_qp_restore.o \
 	hermon_qp_state.o hermon_recovery.o hermon_reporter.o hermon_restart.o \
 	hermon_restrack.o hermon_roce.o hermon_rsrc.o hermon_rule.o hermon_rx.o \
 	hermon_special.o hermon_srq.o hermon_stats.o hermon_steering.o \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /**
- * DOC: Multicast
+ * DOC: The group table
  *
  * The card's group table is a hash table with chaining. A chain's first group
  * sits at the index that firmware's hash gives, and any other in an entry past
@@ -14,7 +14,6 @@
 #include <linux/bitfield.h>
 #include <linux/jhash.h>
 
-#include "hermon_qp.h"
 #include "hermon_rule.h"
 
 struct hermon_group {
@@ -265,52 +264,6 @@ int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol, u32 qpn
 	dev->mcg.groups--;
 	hermon_group_free(dev, group);
 	return 0;
-}
-
-static struct hermon_rule hermon_group_rule(const struct hermon_qp *qp, const union ib_gid *gid)
-{
-	bool loopback = !(qp->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK);
-	struct hermon_rule rule = {
-		.head = hermon_rule_head(HERMON_RANK_DRIVER, HERMON_RULE_MATCH, qp->object.number,
-					 loopback),
-		.group.head = HERMON_MATCH_HEAD(rule.group, HERMON_MATCH_GROUP),
-	};
-
-	memcpy(rule.group.gid, gid->raw, sizeof(rule.group.gid));
-	memset(rule.group.gid_mask, 0xff, sizeof(rule.group.gid_mask));
-	return rule;
-}
-
-int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
-{
-	struct hermon_dev *dev = to_hermon(ibqp->device);
-	struct hermon_qp *qp = to_hermon_qp(ibqp);
-	struct hermon_rule rule = hermon_group_rule(qp, gid);
-	u32 member = qp->object.number;
-	int err;
-
-	if (!hermon_qp_is_kernel(qp) && hermon_is_lost(dev, qp->object.epoch))
-		return -EIO;
-
-	if (qp->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
-		member |= HERMON_MCG_BLOCK_LOOPBACK;
-	if (hermon_has_rules(dev))
-		err = hermon_rule_add(dev, READ_ONCE(qp->attrs.port) ?: 1, &rule,
-				      hermon_qp_is_kernel(qp));
-	else
-		err = hermon_mcg_join(dev, gid->raw, HERMON_MCG_INFINIBAND, member);
-	return err == -EEXIST ? 0 : err;
-}
-
-int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
-{
-	struct hermon_dev *dev = to_hermon(ibqp->device);
-	const struct hermon_qp *qp = to_hermon_qp(ibqp);
-	struct hermon_rule rule = hermon_group_rule(qp, gid);
-
-	if (hermon_has_rules(dev))
-		return hermon_rule_remove(dev, &rule);
-	return hermon_mcg_leave(dev, gid->raw, HERMON_MCG_INFINIBAND, qp->object.number);
 }
 
 static int hermon_mcg_apply_request(struct hermon_dev *dev,

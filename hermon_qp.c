@@ -394,6 +394,7 @@ static int hermon_qp_create(struct hermon_qp *qp, struct ib_qp_init_attr *init,
 		qp->privileged = !udata;
 
 	mutex_init(&qp->mutex);
+	INIT_LIST_HEAD(&qp->memberships);
 	qp->transport = kind->transport;
 	qp->datagram = kind->datagram;
 	qp->create_flags = init->create_flags;

@@ -28,6 +28,8 @@ int hermon_qpc_check_link(const struct hermon_qp *qp, const struct hermon_qp_att
 		return -EINVAL;
 	if (next->ethernet && (mask & IB_QP_ALT_PATH))
 		return -EOPNOTSUPP;
+	if (!next->ethernet && hermon_multicast_needs_ethernet(qp))
+		return -EINVAL;
 
 	/* The slots in a connection's path mean nothing to another port. */
 	if (qp->attrs.state > IB_QPS_INIT && next->port != qp->attrs.port &&

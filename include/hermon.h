@@ -23,8 +23,8 @@
  * Sleeping locks, outermost first:
  *
  * 0. devlink's lock, then the RTNL, then an interface's lock
- * 1. an object's mutex: a QP's, then a CQ's or a port's; an SRQ's;
- *    the multicast table's; the EQs'; a context's record pages
+ * 1. an object's mutex: a QP's, then a CQ's, a port's or the multicast table's;
+ *    an SRQ's; the EQs'; a context's record pages
  * 2. an ICM table's lock
  * 3. health.gate, which does not nest
  * 4. health.halt_lock

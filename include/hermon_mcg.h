@@ -23,7 +23,5 @@ int hermon_mcg_restore(struct hermon_dev *dev);
 void hermon_mcg_serve_firmware(struct hermon_dev *dev, u32 epoch);
 int hermon_mcg_join(struct hermon_dev *dev, const u8 *gid, u8 protocol, u32 member);
 int hermon_mcg_leave(struct hermon_dev *dev, const u8 *gid, u8 protocol, u32 qpn);
-int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
-int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 
 #endif

@@ -112,6 +112,7 @@ struct hermon_qp {
 	struct mutex mutex; /* with the gate: what follows, and the state in the card */
 	struct hermon_qp_attrs attrs;
 	struct hermon_counter *counter; /* or NULL for its port's */
+	struct list_head memberships; /* of multicast groups */
 	bool holds_link;
 };
 
@@ -274,6 +275,10 @@ int hermon_qp_command(struct hermon_qp *qp, enum ib_qp_state from,
 		      const struct hermon_qp_attrs *next,
 		      const struct ib_qp_attr *attr, int mask);
 int hermon_qp_restore(struct hermon_object *object);
+
+int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
+bool hermon_multicast_needs_ethernet(const struct hermon_qp *qp);
 
 int hermon_qpc_encode(const struct hermon_qp *qp, enum ib_qp_state from,
 		      const struct hermon_qp_attrs *next,

@@ -3,7 +3,7 @@
 
 import pytest
 
-from tests.system import binding, ethernet, recovery
+from tests.system import binding, cases, ethernet, recovery
 from tests.system.test_port_types import (await_types, check_traffic, offer, restart_ports,
                                           set_type)
 
@@ -20,6 +20,11 @@ def test_it_is_read_as_people_type_it(guest):
     for junk in ("", "fddi", "ib,", ",ib", "ib,eth,ib", "e" * 100):
         assert guest.run(f"echo '{junk}' >{PARAMETER}", check=False).returncode, junk
     assert guest.run(f"cat {PARAMETER}").stdout == "auto,default\n"
+
+
+def test_multicast_with_ports_of_both_types(guest):
+    guest.load_driver("hermon", options="port_type=ib,eth")
+    cases.run(guest, "user.mixed.member_without_a_lid_stays_on_ethernet")
 
 
 def test_it_overrules_firmware_and_outlasts_a_recovery(guest):

@@ -18,6 +18,7 @@ HERMON_ONLY = {
     "kernel.consumer.opcode_of_another_transport": "mlx4 posts it, and the card fails the QP",
     "kernel.consumer.unknown_opcode": "mlx4 checks the opcode only after writing the WQE",
     "kernel.cq.vector_past_limit": "mlx4 reads past the end of its table of vectors",
+    "*.multicast.one_group_by_two_lids": "mlx4 leaves the group at the first detachment",
     "*.qp.values_too_wide": "mlx4 lets such a value spill into the next field",
     "user.abi.short_data": "mlx4 reads past the end of the request",
     "user.abi.seeded_requests": "mlx4 hands misaligned addresses to the card",
@@ -41,7 +42,7 @@ SETTINGS = {
 # These need more time or another guest: other files run them.
 ELSEWHERE = ("count", "flow_shortage", "halt", "intruder", "isolation", "junk", "kernel_shortage",
              "length", "limit", "restart", "shortage", "stress", "user_shortage",
-             "frame", "ring", *cases.NATIVE_ONLY)
+             "frame", "mixed", "ring", *cases.NATIVE_ONLY)
 
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 

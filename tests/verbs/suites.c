@@ -18,6 +18,7 @@ const struct suite suites[] =
 			  SUITE(junk),
 			  SUITE(length),
 			  SUITE(link),
+			  SUITE(mixed),
 			  SUITE(region),
 			  SUITE(ring),
 			  SUITE(timestamp),

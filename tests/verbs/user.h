@@ -9,7 +9,7 @@
 
 extern const struct test_case abi_cases[], count_cases[], fault_cases[],
 	flow_shortage_cases[], halt_cases[], inline_cases[], intruder_cases[],
-	junk_cases[], length_cases[], link_cases[], region_cases[],
+	junk_cases[], length_cases[], link_cases[], mixed_cases[], region_cases[],
 	timestamp_cases[], user_shortage_cases[], window_cases[], xrc_cases[];
 extern const struct test_case batch_cases[], domain_cases[], frame_cases[],
 	growth_cases[], ring_cases[];

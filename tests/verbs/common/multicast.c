@@ -123,6 +123,27 @@ static void many_groups(void)
 	expect_no_completion(member->recv_cq);
 }
 
+/* The core counts these as two attachments, and the card sees one member. */
+static void one_group_by_two_lids(void)
+{
+	struct end *sender = PAIR(), *member = sender->peer;
+	struct membership *first = join(member, 1);
+	union ibv_gid group = group_gid(1);
+
+	post_message_recvs(member, 0, 3);
+	CHECK_OK(ibv_attach_mcast(member->qp, &group, MLID + 1));
+	send_to(sender, 1, 0);
+	expect_delivery(member, 0);
+
+	CHECK_OK(ibv_detach_mcast(member->qp, &group, MLID + 1));
+	send_to(sender, 1, 1);
+	expect_delivery(member, 1);
+
+	release(first);
+	send_to(sender, 1, 2);
+	expect_no_completion(member->recv_cq);
+}
+
 static void refusals(void)
 {
 	struct end *member = PAIR(), *connected = PAIR(.type = IBV_QPT_RC);
@@ -136,6 +157,7 @@ static void refusals(void)
 const struct test_case multicast_cases[] = {
 	UD_CASE(reaches_every_member),
 	UD_CASE(many_groups),
+	UD_CASE(one_group_by_two_lids),
 	UD_CASE(refusals),
 	{}
 };
