@@ -46,7 +46,7 @@ int hermon_traffic_of_port(struct hermon_port *port, u64 *counts)
 	int err;
 
 	guard(mutex)(&port->lock);
-	guard(hermon_gate)(port->dev);
+	guard(hermon_gate_now)(&port->dev->health);
 	err = hermon_traffic_read(port->dev, hermon_port_counter(port, false), counts);
 	xa_for_each(&port->counters, number, counter)
 		err = err ?: hermon_traffic_read(port->dev, number, counts);
@@ -61,7 +61,7 @@ static int hermon_counter_advance(struct hermon_counter *counter, u64 *totals)
 	u32 epoch;
 	int err;
 
-	guard(hermon_gate)(dev);
+	guard(hermon_gate_now)(&dev->health);
 	epoch = hermon_live_epoch(dev);
 	err = hermon_traffic_read(dev, counter->number, counts);
 	if (err)

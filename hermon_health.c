@@ -57,7 +57,9 @@ static void hermon_health_fail(struct hermon_dev *dev)
 
 	if (news && health->recovery)
 		reinit_completion(&health->settled);
-	WRITE_ONCE(health->failed, true);
+	if (news)
+		WRITE_ONCE(health->failed_at, jiffies);
+	smp_store_release(&health->failed, true); /* pairs with hermon_gate_enter() */
 
 	hermon_health_stop_card(dev);
 	if (news) {

@@ -26,13 +26,29 @@
 /* Between attempts on a card that cannot even be reset */
 #define HERMON_RETRY_PAUSE_MS	1000
 
-/* While a restart is expected, a verb would rather wait than fail. */
+/* Counted from the halt, not from each verb */
+#define HERMON_PATIENCE_JIFFIES	(100 * HZ)
+
+/*
+ * While a restart is expected, a verb would rather wait than fail. The wait has
+ * an end because the caller may hold the RTNL, and Linux 6.1 takes that under
+ * devlink's lock, which the restart needs.
+ */
+static void hermon_await_restart(struct hermon_health *health)
+{
+	unsigned long waited = jiffies - READ_ONCE(health->failed_at);
+
+	if (waited < HERMON_PATIENCE_JIFFIES)
+		wait_for_completion_timeout(&health->settled, HERMON_PATIENCE_JIFFIES - waited);
+}
+
 void hermon_gate_enter(struct hermon_dev *dev)
 {
 	struct hermon_health *health = &dev->health;
 
-	if (unlikely(READ_ONCE(health->failed)))
-		wait_for_completion_state(&health->settled, TASK_IDLE);
+	/* Pairs with hermon_health_fail() */
+	if (unlikely(smp_load_acquire(&health->failed)))
+		hermon_await_restart(health);
 	down_read(&health->gate);
 }
 

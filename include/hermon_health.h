@@ -26,6 +26,7 @@ struct hermon_incident {
  * @halt_lock: held while the card is being halted; covers what follows
  * @recovery: queued when the card fails; NULL while it may not be restarted
  * @failed: users have been told of a halt, and no restart has succeeded since
+ * @failed_at: when, in jiffies
  * @settled: complete unless a restart is expected
  * @reset_status: 0 while the card is just as its last reset left it
  * @incident: the last failure
@@ -40,6 +41,7 @@ struct hermon_health {
 	struct mutex halt_lock; /* see above */
 	struct work_struct *recovery;
 	bool failed;
+	unsigned long failed_at;
 	struct completion settled;
 	int reset_status;
 	struct hermon_incident incident;
