@@ -74,7 +74,8 @@ static void hermon_health_record(struct hermon_dev *dev, const char *cause)
 	struct hermon_incident *incident = &dev->health.incident;
 
 	/* A torn note is better than a wait for the command register. */
-	*incident = (struct hermon_incident){ .commands = data_race(dev->cmds.history) };
+	data_race(memcpy(&incident->commands, &dev->cmds.history, sizeof(incident->commands)));
+	memset(incident->error_words, 0, sizeof(incident->error_words));
 	strscpy(incident->cause, cause);
 	hermon_health_read_error(dev, incident->error_words);
 }

@@ -120,7 +120,7 @@ struct hermon_filters {
 	unsigned long vlans[2][BITS_TO_LONGS(VLAN_N_VID)];
 	DECLARE_BITMAP(listed_vlans, VLAN_N_VID);
 	bool all_vlans;
-	u8 wanted[HERMON_NET_ADDRESSES][ETH_ALEN];
+	u8 wanted[HERMON_NET_ADDRESSES][ETH_ALEN] __aligned(2);
 	u32 wanted_count;
 	struct hermon_steering steered[HERMON_NET_ADDRESSES];
 	u32 steered_count;
