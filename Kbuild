@@ -27,8 +27,9 @@ hermon-y := \
 	hermon_qp_context.o hermon_qp_ether.o hermon_qp_restore.o \
 	hermon_qp_state.o hermon_recovery.o hermon_reporter.o hermon_restart.o \
 	hermon_restrack.o hermon_roce.o hermon_rsrc.o hermon_rule.o hermon_rx.o \
-	hermon_special.o hermon_srq.o hermon_stats.o hermon_steering.o \
-	hermon_trace.o hermon_tx.o hermon_uctx.o hermon_verbs.o
+	hermon_special.o hermon_srq.o hermon_srq_ring.o hermon_stats.o \
+	hermon_steering.o hermon_trace.o hermon_tx.o hermon_uar.o hermon_uctx.o \
+	hermon_udata.o hermon_verbs.o
 hermon-y += compat/verbs.o compat/work.o
 hermon-$(CONFIG_DCB) += hermon_dcb.o
 hermon-$(subst m,y,$(CONFIG_HWMON)) += hermon_hwmon.o

@@ -73,9 +73,12 @@ int hermon_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata);
 int hermon_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		      enum ib_srq_attr_mask mask, struct ib_udata *udata);
 int hermon_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr);
+int hermon_srq_restore(struct hermon_object *object);
+
+int hermon_srq_init_slots(struct hermon_srq *srq);
+void hermon_srq_rewind(struct hermon_srq *srq);
 int hermon_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr);
-int hermon_srq_restore(struct hermon_object *object);
 bool hermon_srq_complete(struct hermon_srq *srq, u32 index, u64 *wr_id);
 
 #endif
