@@ -13,7 +13,7 @@
 
 #include "hermon.h"
 
-#define HERMON_CHUNK_BYTES_LOG2		max(16, PAGE_SHIFT)
+#define HERMON_ICM_CHUNK_LOG2		max(16, PAGE_SHIFT)
 
 /* A region can take many entries at once. */
 #define HERMON_MTT_CHUNK_BYTES_LOG2	max(18, PAGE_SHIFT)
@@ -209,7 +209,7 @@ void hermon_icm_init_tables(struct hermon_dev *dev)
 		table->plan = &dev->profile.tables[id];
 		table->chunk_log2 = id == HERMON_TABLE_MTT ?
 					    HERMON_MTT_CHUNK_BYTES_LOG2 :
-					    HERMON_CHUNK_BYTES_LOG2;
+					    HERMON_ICM_CHUNK_LOG2;
 	}
 }
 

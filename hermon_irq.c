@@ -140,23 +140,24 @@ void hermon_irq_remove_cq(struct hermon_dev *dev, struct hermon_cq *cq)
 	cq->eq->cq_count--;
 }
 
-static void hermon_irq_wait_for_handlers(struct hermon_eqs *eqs)
-{
-	for (u32 i = 0; i <= eqs->completion_count; i++) {
-		struct hermon_eq *eq = i ? &eqs->completion[i - 1] : &eqs->async;
-		int irq = READ_ONCE(eq->irq);
-
-		if (irq)
-			synchronize_irq(irq);
-	}
-}
-
 /* Goes through all EQs, made or not, as @i counts from 0; then gives NULL. */
 static struct hermon_eq *hermon_irq_nth_eq(struct hermon_eqs *eqs, u32 i)
 {
 	if (i < 2)
 		return i ? &eqs->spill : &eqs->async;
 	return i - 2 < eqs->completion_count ? &eqs->completion[i - 2] : NULL;
+}
+
+static void hermon_irq_wait_for_handlers(struct hermon_eqs *eqs)
+{
+	struct hermon_eq *eq;
+
+	for (u32 i = 0; (eq = hermon_irq_nth_eq(eqs, i)); i++) {
+		int irq = READ_ONCE(eq->irq);
+
+		if (irq)
+			synchronize_irq(irq);
+	}
 }
 
 static void hermon_irq_set_muted(struct hermon_eqs *eqs, bool muted)

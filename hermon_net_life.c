@@ -207,7 +207,7 @@ int hermon_net_reshape(struct hermon_net *net, const struct hermon_net_shape *sh
 
 static bool hermon_net_needs_rebuild(struct hermon_net *net)
 {
-	/* The RTNL must not be held while waiting for a restart, or for a resume. */
+	/* A restart or a resume brings this back, so it need not hold the RTNL until then. */
 	if (!netif_running(net->netdev) || !netif_device_present(net->netdev) ||
 	    (hermon_is_halted(net->dev) && !hermon_is_off(net->dev)))
 		return false;

@@ -24,20 +24,20 @@ enum {
 };
 
 /**
- * struct hermon_port_counter - where a count is in DUMP_ETH_STATS' answer
+ * struct hermon_frame_counter - where a count is in DUMP_ETH_STATS' answer
  * @name: for ethtool; mlx4's, where that has one
  * @offset: its first row
  * @row_bytes: the distance to the next priority's; 0 if there is one row
  * @narrow: it has 32 bits, and not 64
  */
-struct hermon_port_counter {
+struct hermon_frame_counter {
 	const char *name;
 	u16 offset;
 	u8 row_bytes;
 	bool narrow;
 };
 
-static const struct hermon_port_counter hermon_port_counters[] = {
+static const struct hermon_frame_counter hermon_frame_counters[] = {
 	[HERMON_RX_MULTICAST] = { "rx_multicast_packets", 0x318, 8 },
 	[HERMON_RX_DROPPED] = { "rx_dropped", 0xb98, .narrow = true },
 	[HERMON_RX_OVERFLOWS] = { "rx_fifo_errors", 0xb9c, .narrow = true },
@@ -62,7 +62,7 @@ static const struct hermon_port_counter hermon_port_counters[] = {
 	{ "tx_bytes_phy", 0x9b8, 24 },
 };
 
-static_assert(ARRAY_SIZE(hermon_port_counters) == HERMON_PORT_COUNTERS);
+static_assert(ARRAY_SIZE(hermon_frame_counters) == HERMON_PORT_COUNTERS);
 
 struct hermon_queue_counts {
 	u64 packets;
@@ -75,8 +75,8 @@ static const char *const hermon_queue_count_names[] = {
 	"packets", "bytes", "dropped", "errors",
 };
 
-static u64 hermon_port_counter_read(const struct hermon_port_counter *counter,
-				    const u8 *answer)
+static u64 hermon_frame_counter_read(const struct hermon_frame_counter *counter,
+				     const u8 *answer)
 {
 	u32 rows = counter->row_bytes ? HERMON_ETHER_STATS_ROWS : 1;
 	u64 sum = 0;
@@ -107,7 +107,7 @@ void hermon_net_count_port(struct hermon_net *net)
 	counters->epoch = net->epoch;
 
 	for (int i = 0; i < HERMON_PORT_COUNTERS; i++) {
-		u64 now = hermon_port_counter_read(&hermon_port_counters[i], counters->answer);
+		u64 now = hermon_frame_counter_read(&hermon_frame_counters[i], counters->answer);
 
 		/* A count that falls has wrapped, or firmware has cleared it. */
 		atomic64_add(now >= counters->last[i] ? now - counters->last[i] : now,
@@ -186,7 +186,7 @@ void hermon_net_get_strings(struct net_device *netdev, u32 set, u8 *text)
 	const struct hermon_net *net = netdev_priv(netdev);
 
 	for (int i = 0; i < HERMON_PORT_COUNTERS; i++)
-		ethtool_puts(&text, hermon_port_counters[i].name);
+		ethtool_puts(&text, hermon_frame_counters[i].name);
 	hermon_name_queue_counts(&text, "rx", net->shape.rx_queues);
 	hermon_name_queue_counts(&text, "tx", net->shape.tx_queues);
 }

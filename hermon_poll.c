@@ -279,7 +279,7 @@ int hermon_poll_cq(struct ib_cq *ibcq, int budget, struct ib_wc *first)
 }
 
 /* The card must get both halves together, or it pairs them with another's. */
-static void hermon_cq_ring(struct hermon_dev *dev, u32 request, u32 consumed)
+static void hermon_cq_doorbell(struct hermon_dev *dev, u32 request, u32 consumed)
 {
 	void __iomem *doorbell = dev->uars.kernel + HERMON_UAR_CQ_DOORBELL;
 
@@ -319,6 +319,6 @@ int hermon_arm_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 			   HERMON_CQ_ARM_SOLICITED : HERMON_CQ_ARM_ANY);
 	WRITE_ONCE(cq->memory.record.cpu[HERMON_CQ_RECORD_ARM],
 		   cpu_to_be32(request | consumed));
-	hermon_cq_ring(dev, request | cq->object.number, consumed);
+	hermon_cq_doorbell(dev, request | cq->object.number, consumed);
 	return 0;
 }

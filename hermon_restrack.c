@@ -2,8 +2,8 @@
 /**
  * DOC: Details of objects
  *
- * What "rdma res show -dd" adds for this driver. None of it touches the card, so
- * it can be read while the card hangs. The counts are a glimpse, taken with no lock.
+ * What "rdma res show -dd" adds for this driver. None of it touches the card,
+ * though the core queries each QP itself. The counts are a glimpse, taken with no lock.
  */
 
 #include <rdma/restrack.h>
