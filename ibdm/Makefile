@@ -10,8 +10,9 @@ O ?= build
 CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^.define IBDM_VERSION "\(.*\)"/\1/p' include/ibdm.h)
-SONAME := libibdm.so.1
-LIBRARY := libibdm.so.$(VERSION)
+# Debian's ibutils has an unrelated library under the name libibdm.so.1.
+SONAME := libibdevmgt.so.1
+LIBRARY := libibdevmgt.so.$(VERSION)
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -fPIC -Wall -Wextra -Wno-unused-parameter
 LIBS := -libumad -libverbs
 LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard lib/*.c))
@@ -38,7 +39,7 @@ install: all
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(O)/ibdm
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(O)/$(LIBRARY)
 	ln -sf $(LIBRARY) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
-	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libibdm.so"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libibdevmgt.so"
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/ibdm.h
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" ibdm.1
 	install -D -m 644 libibdm.pc.in "$(DESTDIR)$(LIBDIR)/pkgconfig/libibdm.pc"
@@ -47,7 +48,7 @@ install: all
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/ibdm" "$(DESTDIR)$(INCLUDEDIR)/ibdm.h" "$(DESTDIR)$(MANDIR)/man1/ibdm.1" \
-		$(patsubst %,"$(DESTDIR)$(LIBDIR)/%",$(LIBRARY) $(SONAME) libibdm.so pkgconfig/libibdm.pc)
+		$(patsubst %,"$(DESTDIR)$(LIBDIR)/%",$(LIBRARY) $(SONAME) libibdevmgt.so pkgconfig/libibdm.pc)
 
 clean:
-	rm -f $(O)/ibdm $(O)/libibdm.so.* $(LIB_OBJECTS) $(CLI_OBJECTS)
+	rm -f $(O)/ibdm $(O)/libibdevmgt.so.* $(LIB_OBJECTS) $(CLI_OBJECTS)

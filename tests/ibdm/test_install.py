@@ -16,14 +16,14 @@ def test_a_staged_install(tmp_path):
     version = output(prefix / "bin/ibdm", "--version").split()[1]
     assert {str(path.relative_to(prefix)) for path in stage.rglob("*") if path.is_file()} == {
         "bin/ibdm", "include/ibdm.h", "share/man/man1/ibdm.1", "lib/pkgconfig/libibdm.pc",
-        "lib/libibdm.so", "lib/libibdm.so.1", f"lib/libibdm.so.{version}"}
+        "lib/libibdevmgt.so", "lib/libibdevmgt.so.1", f"lib/libibdevmgt.so.{version}"}
     assert str(stage) not in (prefix / "lib/pkgconfig/libibdm.pc").read_text()
 
-    exported = re.findall(r" [A-Z] (\w+)@@IBDM_", output("nm", "-D", prefix / "lib/libibdm.so"))
+    exported = re.findall(r" [A-Z] (\w+)@@IBDM_", output("nm", "-D", prefix / "lib/libibdevmgt.so"))
     declared = re.findall(r"^\w.*\b(ibdm_\w+)\(", (prefix / "include/ibdm.h").read_text(), re.M)
     assert set(exported) == set(declared) - {"ibdm_callback"}
     example = link_example(tmp_path, prefix, PKG_CONFIG_SYSROOT_DIR=stage)
-    assert "[libibdm.so.1]" in output("readelf", "-d", example)
+    assert "[libibdevmgt.so.1]" in output("readelf", "-d", example)
 
 
 def keys(value):

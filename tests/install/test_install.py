@@ -14,7 +14,7 @@ from tests.system import hermonctl
 [KDIR] = Path("/lib/modules").glob("*/build")
 RELEASE = KDIR.parent.name
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
-PACKAGES = ["hermon-dkms", "hermon-provider", "hermon-tools", "libibdm-dev", "libibdm1"]
+PACKAGES = ["hermon-dkms", "hermon-provider", "hermon-tools", "libibdevmgt-dev", "libibdevmgt1"]
 
 
 def run(*argv, cwd=None):
