@@ -46,7 +46,7 @@ deb:
 	mkdir -p build/deb/hermon
 	tar -c --exclude=build $(PACKAGED) | tar -x -C build/deb/hermon
 	cd build/deb/hermon && env -u MAKEFLAGS RDMA_CORE="$(abspath $(RDMA_CORE))" \
-		dpkg-buildpackage --build=binary --no-sign \
+		dpkg-buildpackage --build=binary --no-sign --ignore-builtin-builddeps \
 		$(if $(RDMA_CORE),,--build-profiles=pkg.hermon.noprovider)
 	@ls build/deb/*.deb
 	$(if $(RDMA_CORE),,@echo "hermon-provider was left out: it needs RDMA_CORE (docs/install.md)")

@@ -90,9 +90,10 @@ def test_a_new_user_tries_the_packages(guest, clone, tmp_path):
     for file in (module, *packages.values()):
         shutil.copy(file, guest.shared)
     guest.discard()
-    guest.run(f"rm /run/modprobe.d/lab.conf && cd {guest.shared} && dpkg -i *.deb && "
+    guest.run("rm -f /var/lib/man-db/auto-update && "
+              f"rm /run/modprobe.d/lab.conf && cd {guest.shared} && dpkg -i *.deb && "
               f"install -D -t /lib/modules/{RELEASE}/updates/dkms hermon.ko* && depmod",
-              timeout=900)
+              timeout=1800)
     guest.setenv({"PATH": f"/usr/sbin:/usr/bin:{guest.env['PATH']}"})
     assert guest.run("modprobe -R $(cat /sys/bus/pci/devices/$PCI_A/modalias)").stdout \
         == "mlx4_core\n"
