@@ -125,7 +125,7 @@ def test_persist(guest):
 
 
 @pytest.mark.sweep
-@pytest.mark.guest(set=("b.device-id=0x1004", "b.owned=on"), cable=False)
+@pytest.mark.guest(set=("b.device-id=0x1004",), cable=False)
 def test_a_virtual_function_is_left_to_mlx4(guest):
     """The model has no SR-IOV: this is an ordinary card with a virtual function's number."""
     why = "a virtual function, which is left to mlx4: hermon has no SR-IOV"
