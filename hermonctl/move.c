@@ -13,6 +13,7 @@
 #include "hermonctl.h"
 
 #define CARDS_PARAMETER "/sys/module/" HERMON "/parameters/cards"
+#define TURN_FILE "/run/hermonctl.lock"
 
 struct move {
 	const struct card *card;
@@ -239,14 +240,15 @@ static void check_installed(void)
 	free(unused);
 }
 
-/* Held until the process ends. Any directory that all have in common would do. */
+/* Held until the process ends. Only root can open it, and so hold up a move. */
 static void claim_turn(void)
 {
-	int fd = open(PCI_DRIVERS, O_RDONLY | O_CLOEXEC);
+	int fd = open(TURN_FILE, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
 
-	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB))
-		errx(STATUS_FAILED, errno == EWOULDBLOCK ? "another hermonctl is moving cards" :
-							   "there is no PCI bus in /sys");
+	if (fd < 0)
+		err(STATUS_FAILED, "cannot open %s", TURN_FILE);
+	if (flock(fd, LOCK_EX | LOCK_NB))
+		errx(STATUS_FAILED, "another hermonctl is moving cards");
 }
 
 static enum status move_cards(const struct request *request, const char *to)

@@ -104,6 +104,10 @@ def test_only_root_moves_cards(guest):
     assert "only root can switch" in run(guest, "switch", status=1, prefix=as_nobody)
     for address, words in {"00:00.0": "not a ConnectX", "07:00.0": "no such PCI device"}.items():
         assert words in run(guest, f"switch $PCI_A {address}", status=2)
+
+    run(guest, "revert")
+    assert guest.run("stat -c %a /run/hermonctl.lock").stdout == "600\n"
+    assert "another hermonctl" in run(guest, "switch", status=1, prefix="flock /run/hermonctl.lock")
     assert holders(guest) == BOTH_MLX4
 
 
