@@ -55,8 +55,9 @@ static const struct hermon_step hermon_steps[] = {
 	{ "register the device", hermon_verbs_register, hermon_verbs_unregister },
 	{ "open QP0 and QP1", hermon_mad_open_traps, hermon_mad_close_traps },
 	{ "add the sensor", hermon_hwmon_start, hermon_hwmon_stop },
-	{ "show the ports", hermon_kinds_publish, hermon_kinds_withdraw },
 	{ "keep the card running", hermon_restarts_allow, hermon_restarts_forbid },
+	/* Last, since it queues work that a failed probe would not wait for */
+	{ "show the ports", hermon_kinds_publish, hermon_kinds_withdraw },
 };
 
 static void hermon_undo_steps(struct hermon_dev *dev, size_t done)
