@@ -14,7 +14,7 @@ struct hermon_membership {
 	struct list_head link;
 	union ib_gid gid;
 	u32 attachments;
-	bool ethernet_only; /* one of them has a LID that InfiniBand forbids */
+	u32 ethernet_only; /* those of them whose LID InfiniBand forbids */
 };
 
 static struct hermon_membership *hermon_membership_find(struct hermon_qp *qp,
@@ -98,10 +98,14 @@ static void hermon_membership_end(struct hermon_qp *qp, struct hermon_membership
 	kfree(membership);
 }
 
+static bool hermon_is_multicast_lid(u16 lid)
+{
+	return lid >= be16_to_cpu(IB_MULTICAST_LID_BASE) && lid != be16_to_cpu(IB_LID_PERMISSIVE);
+}
+
 int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	bool ethernet_only = lid < be16_to_cpu(IB_MULTICAST_LID_BASE) ||
-			     lid == be16_to_cpu(IB_LID_PERMISSIVE);
+	bool ethernet_only = !hermon_is_multicast_lid(lid);
 	struct hermon_qp *qp = to_hermon_qp(ibqp);
 	struct hermon_membership *membership;
 
@@ -117,7 +121,7 @@ int hermon_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 		return PTR_ERR(membership);
 
 	membership->attachments++;
-	membership->ethernet_only |= ethernet_only;
+	membership->ethernet_only += ethernet_only;
 	return 0;
 }
 
@@ -131,6 +135,8 @@ int hermon_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	if (!membership)
 		return -EINVAL;
 
+	if (membership->ethernet_only && !hermon_is_multicast_lid(lid))
+		membership->ethernet_only--;
 	if (!--membership->attachments)
 		hermon_membership_end(qp, membership);
 	return 0;

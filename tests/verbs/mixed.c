@@ -2,6 +2,8 @@
 /* A card whose first port is InfiniBand, and whose second is Ethernet. */
 #include "user.h"
 
+#define MLID 0xc0fe
+
 static int try_port(struct end *end, u8 port)
 {
 	end->attr.port_num = port;
@@ -15,12 +17,14 @@ static void member_without_a_lid_stays_on_ethernet(void)
 	struct end *end = IDLE_PAIR();
 
 	CHECK_OK(ibv_attach_mcast(end->qp, &group, 0));
+	CHECK_OK(ibv_attach_mcast(end->qp, &group, MLID));
 	CHECK_EQ(try_port(end, 1), EINVAL);
 	CHECK_OK(try_port(end, 2));
 	CHECK_OK(ibv_detach_mcast(end->qp, &group, 0));
 
 	modify(end, IBV_QPS_RESET, 0);
 	CHECK_OK(try_port(end, 1));
+	CHECK_OK(ibv_detach_mcast(end->qp, &group, MLID));
 }
 
 const struct test_case mixed_cases[] = {
