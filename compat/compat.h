@@ -8,7 +8,6 @@
 #define HERMON_COMPAT_H
 
 #include <linux/pci.h>
-#include <rdma/iter.h>
 
 #include "core.h"
 #include "devlink.h"
