@@ -8,7 +8,7 @@ import pytest
 
 from tests.compare import allowed, commands, pairing, records, verdict, work
 
-QUICK = [("cx3", "infiniband"), ("cx3pro", "ethernet")]
+QUICK = [("cx3", "infiniband")]
 RUNS = [(card, name) for name in work.WORKS for card in work.CARDS
         if name != "rules" or card == "cx3pro"]
 WITHOUT_WINDOWS = ("cx", "cx2")

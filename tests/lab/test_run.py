@@ -100,6 +100,7 @@ def test_a_panic_is_named():
     assert b"Kernel panic" in result.stderr
 
 
+@pytest.mark.sweep
 def test_a_hang_ends_the_run_but_a_silent_busy_command_does_not():
     script = "timeout 15 sh -c 'while :; do :; done'; echo alive; sleep 1; " \
         "busybox halt -fn; echo dead"

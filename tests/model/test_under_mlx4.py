@@ -55,6 +55,7 @@ def test_wild_completion(guest, fault, field, value, complaint):
     assert complaint in server.wait(check=False).stderr
 
 
+@pytest.mark.sweep
 def test_few_small_eqs(guest):
     guest.unload_driver()
     for name, value in {"eqs": 32, "reserved-uars": 7, "large-entries": "off"}.items():
@@ -80,6 +81,7 @@ def test_catastrophic_error(guest, kind, code):
     await_restart(guest, timeout=120)
 
 
+@pytest.mark.sweep
 def test_event_noise_and_overflow(guest):
     before = guest.counters("b")["noise_events"]
     guest.fault("b", "eq-noise", "async", 300, 1)

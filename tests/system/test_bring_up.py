@@ -60,7 +60,7 @@ def test_firmware_quirks(guest, driver):
 
 
 @pytest.mark.guest(cpus=16)
-@both_drivers
+@pytest.mark.parametrize("driver", ["hermon", pytest.param("mlx4", marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("vectors", [12, 2, 1, 0])
 def test_few_vectors(guest, driver, vectors):
     """With no MSI-X vector, there is only INTx."""

@@ -52,6 +52,7 @@ def risen(before, after):
     return {name for name in before if after[name] != before[name]}
 
 
+@pytest.mark.mlx4_is_a_sweep
 def test_errors_are_counted(guest):
     card_before, ports_before = read_sysfs(guest, "hw_counters"), read_netlink(guest)
     ports = ports_before

@@ -79,6 +79,7 @@ def layers(guest):
     return guest.run(f"cat {ports}/link_layer").stdout.split()
 
 
+@pytest.mark.sweep
 def test_ports_keep_their_types(guest):
     guest.run("devlink port set pci/$PCI_A/2 type eth")
     assert "does not persist" in run(guest, "switch --persist $PCI_A", status=1)
@@ -88,6 +89,7 @@ def test_ports_keep_their_types(guest):
     assert (holders(guest)[0], layers(guest)) == ("mlx4", ["InfiniBand", "Ethernet"])
 
 
+@pytest.mark.sweep
 def test_a_card_tied_to_hermon_fails_a_revert(guest):
     override = "/sys/bus/pci/devices/$PCI_A/driver_override"
     guest.run(f"echo hermon >{override}")

@@ -60,6 +60,7 @@ def test_every_size_of_latency_by_event(guest):
     ("ib_send_bw --connection XRC", 4096, 1),
     ("ib_atomic_bw", 8, 1),
 ])
+@pytest.mark.mlx4_is_a_sweep
 def test_options(guest, command, size, qps):
     sized = command if "atomic" in command else f"{command} --size {size}"
     assert perftest(guest, sized, 40) == [(size, 40 * qps)]

@@ -164,6 +164,7 @@ def test_ports_are_down_meanwhile(guest):
     guest.run(f"echo 60000 >{TIMEOUT}")
 
 
+@pytest.mark.sweep
 def test_new_firmware_needs_a_reload(guest):
     guest.set("a", "fw-version", "2.42.5001")
     guest.fault("a", "catastrophic")

@@ -106,6 +106,7 @@ def test_unbind_in_use(guest):
     ledger.assert_kernel_leaked_nothing(guest)
 
 
+@pytest.mark.sweep
 @pytest.mark.kmemleak
 def test_surprise_removal_in_use(guest):
     guest.start_ipoib()

@@ -16,11 +16,13 @@ WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals"
 
 @pytest.mark.kmemleak
 @pytest.mark.guest(driver="none")
-@pytest.mark.parametrize("driver", ["hermon", pytest.param("mlx4", marks=pytest.mark.sweep)])
-def test_twenty_times(guest, driver):
+@pytest.mark.parametrize("driver, cycles", [
+    ("hermon", 3), *(pytest.param(name, 20, marks=pytest.mark.sweep) for name in ("hermon", "mlx4"))
+])
+def test_again_and_again(guest, driver, cycles):
     liberties = ledger.tolerated(guest, ledger.CONTROL_LIBERTIES)
-    for cycle in range(20):
-        busy = cycle in (0, 19)
+    for cycle in range(cycles):
+        busy = cycle in (0, cycles - 1)
         guest.load_driver(driver, active=busy)
         assert {"HCA_A", "HCA_B"} <= set(guest.env)
         for name in WORK if cycle == 0 else WORK[:1] if busy else []:
