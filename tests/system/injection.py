@@ -14,7 +14,8 @@ PLENTY = 1 << 30
 
 def text_range(guest, pattern):
     """The addresses of the functions whose lines in kallsyms match."""
-    lines = guest.run(f"grep -E -A1 ' [tT] {pattern}' /proc/kallsyms").stdout.splitlines()
+    # A module's symbols are not listed in the order of their addresses.
+    lines = guest.run(f"sort /proc/kallsyms | grep -E -A1 ' [tT] {pattern}'").stdout.splitlines()
     ours = [int(line.split()[0], 16) for line in lines if re.search(f" [tT] {pattern}", line)]
     return min(ours), max(ours), int(lines[-1].split()[0], 16)
 
