@@ -14,12 +14,20 @@ pytestmark = [pytest.mark.sweep, pytest.mark.kmemleak,
               ethernet.guests(driver="hermon", kernel="debug", virtio_peer=False)]
 
 SMALLEST_RING = 64
+HOARDER = """
+import signal, socket
+SO_RCVBUFFORCE = 33
+pings = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_ICMP)
+pings.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 24)
+print("open")
+signal.pause()
+"""
 
 
 @contextmanager
 def failing(guest, facility, function, spared=0):
     """After the spared bytes, every request fails that has the function among its callers."""
-    first, _, end = injection.text_range(guest, rf"{function}\s")
+    first, _, end = injection.text_range(guest, rf"{function}(\s|$)")
     injection.configure(guest, facility, EVERY_KIND[facility] | {
         "require-start": first, "require-end": end, "times": -1, "space": spared,
         "probability": 100})
@@ -100,12 +108,16 @@ def test_commands_in_opening(guest):
 
 @pytest.mark.parametrize("facility", ["fail_page_alloc", "fail_dma_map"])
 def test_receiving_without_buffers(guest, facility):
-    """A datagram's fragments keep their buffers until the last, so the pool runs dry."""
+    """A socket that is never read keeps the buffers of every ping, so the pool runs dry."""
     guest.discard()
     with ethernet.apart(guest):
+        hoarder = guest.spawn(["python3", "-uc", HOARDER])
+        hoarder.wait_for("open")
         with failing(guest, facility, "hermon_rx_poll"):
             guest.run(f"{ON_B} ping -q -c 20 -i 0.1 -W 1 -s 60000 {ADDRESS_A}", check=False)
             ethernet.await_statistic(guest, "rx_dropped", 1)
+        hoarder.kill()
+        hoarder.wait(check=False)
         ethernet.await_reply(guest)
         ethernet.check_stream(guest)
     assert_nothing_left(guest)
