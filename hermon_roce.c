@@ -126,8 +126,11 @@ int hermon_roce_process_mad(struct hermon_port *port, const struct ib_wc *wc,
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 	}
 
-	if ((attribute != IB_PMA_PORT_COUNTERS && attribute != IB_PMA_PORT_COUNTERS_EXT) ||
-	    hermon_traffic_of_port(port, traffic))
+	if (attribute != IB_PMA_PORT_COUNTERS && attribute != IB_PMA_PORT_COUNTERS_EXT)
+		return IB_MAD_RESULT_FAILURE;
+
+	/* A card that cannot count gives zeros, so that a reader of all counters goes on. */
+	if ((port->dev->caps.flags & HERMON_CAP_COUNTERS) && hermon_traffic_of_port(port, traffic))
 		return IB_MAD_RESULT_FAILURE;
 
 	hermon_roce_put_traffic(traffic, reply, attribute);
