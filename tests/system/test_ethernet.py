@@ -99,9 +99,10 @@ def test_carrier_follows_the_cable(guest):
 @pytest.mark.sweep
 def test_a_transmit_timeout_brings_the_port_back(guest):
     limit = "tee /sys/class/net/$NET_A/queues/tx-*/byte_queue_limits/limit_max"
+    # The kernel's watchdog minds only a full queue, and earlier streams may have made it long.
+    guest.run(f"echo 10000 | {limit} && ip link set $NET_A down && ip link set $NET_A up")
+    guest.wait_active()
     with ethernet.apart(guest):
-        # The kernel's watchdog minds only a full queue, and earlier streams may have made it long.
-        guest.run(f"echo 10000 | {limit}")
         guest.fault("a", "send-stall")
         guest.run(f"ping -c 2000 -l 2000 -s 1400 -w 3 -q {ADDRESS_B}", check=False)
         guest.wait_until("dmesg | grep -q 'NETDEV WATCHDOG'", timeout=120)
