@@ -12,6 +12,8 @@ QUICK = [("cx3", "infiniband")]
 RUNS = [(card, name) for name in work.WORKS for card in work.CARDS
         if name != "rules" or card == "cx3pro"]
 WITHOUT_WINDOWS = ("cx", "cx2")
+# Nothing but addresses, which are masked. test_roce.py compares this table in full.
+ALL_MASKED = {"SET_PORT gids"}
 VERBS = {"ethernet": {"add_gid", "del_gid"}, "rules": {"create_flow", "destroy_flow"}}
 # To the card, a dma-buf's region is like any other, and the details of objects never reach it.
 BEYOND_MLX4 = {"reg_user_mr_dmabuf", "fill_res_qp_entry", "fill_res_cq_entry", "fill_res_mr_entry"}
@@ -80,7 +82,7 @@ def check_a_flipped_bit_is_caught_in_each_kind_of_record(run):
     path = work.trace_path(run.card, run.work, "hermon")
     lines = map(json.loads, path.read_text().splitlines())
     sources = [line for line in lines if records.decode(line)]
-    shared = {record.name for record in run.mlx4}
+    shared = {record.name for record in run.mlx4} - ALL_MASKED
     samples = {record.name: index for index, (record, line) in enumerate(zip(run.hermon, sources))
                if record.name in shared and (line.get("in") or line.get("data"))
                and pairing.is_repeatable(record)}

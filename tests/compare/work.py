@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """The work that both drivers are given. Card A is traced; card B is its peer."""
 
+import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from lab import CHECKOUT, Config, Guest
 from tests.system import operations
 from tests.system.cases import TABLE_ROW
 
-from . import ethernet
+from . import ethernet, records
 from .pairing import UNORDERED_STEPS
 
 DRIVERS = ("mlx4", "hermon")
@@ -117,6 +118,14 @@ def trace_path(card: str, work: str, driver: str) -> Path:
     return TRACES / f"{card}-{work}-{driver}.jsonl"
 
 
+def drop_first_start(trace: Path) -> None:
+    """hermon gets its rules by a reload. Listing its first start would excuse the second too."""
+    lines = trace.read_text().splitlines(keepends=True)
+    names = (decoded and decoded[0] for decoded in map(records.decode, map(json.loads, lines)))
+    del lines[next(index for index, name in enumerate(names) if name == "INIT_HCA")]
+    trace.write_text("".join(lines))
+
+
 def record(card: str, work: str, drivers: tuple[str, ...] = DRIVERS) -> set[str]:
     """Run the work under each driver, and keep the traces. Gives hermon's verbs that it missed."""
     TRACES.mkdir(parents=True, exist_ok=True)
@@ -134,6 +143,8 @@ def record(card: str, work: str, drivers: tuple[str, ...] = DRIVERS) -> set[str]
                     action()
                     settle(guest, name)
                 guest.set("a", "trace", "")
+                if (work, driver) == ("rules", "hermon"):
+                    drop_first_start(trace)
             finally:
                 shutil.copy(trace, trace_path(card, work, driver))
         return operations.uncalled(guest)
