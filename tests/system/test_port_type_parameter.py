@@ -5,7 +5,7 @@ import pytest
 
 from tests.system import binding, cases, ethernet, recovery
 from tests.system.test_port_types import (await_types, check_traffic, offer, restart_ports,
-                                          set_type)
+                                          set_type, types)
 
 pytestmark = [pytest.mark.sweep, ethernet.guests(driver="none", virtio_peer=False)]
 
@@ -20,6 +20,15 @@ def test_it_is_read_as_people_type_it(guest):
     for junk in ("", "fddi", "ib,", ",ib", "ib,eth,ib", "e" * 100):
         assert guest.run(f"echo '{junk}' >{PARAMETER}", check=False).returncode, junk
     assert guest.run(f"cat {PARAMETER}").stdout == "auto,default\n"
+
+
+def test_a_port_of_no_type_does_not_hide_the_other(guest):
+    """mlx4 configures such a port as InfiniBand, and gives up the card when that is refused."""
+    offer(guest, port_type="eth,none")
+    guest.load_driver("hermon")
+    assert types(guest) == {1: "eth"}
+    with ethernet.apart(guest):
+        ethernet.check_stream(guest)
 
 
 def test_multicast_with_ports_of_both_types(guest):

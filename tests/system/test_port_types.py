@@ -87,14 +87,6 @@ def test_without_roce_the_interface_and_the_infiniband_port_still_work(guest, dr
         check_traffic(guest, 1, "ib")
 
 
-def test_a_port_of_no_type_does_not_hide_the_other(guest, driver):
-    offer(guest, port_type="eth,none")
-    guest.load_driver(driver)
-    assert types(guest) == {1: "eth"}
-    with ethernet.apart(guest):
-        ethernet.check_stream(guest)
-
-
 @pytest.mark.parametrize("suggestion, medium", [("auto", "eth,ib"), ("auto-eth", "ib,eth")])
 def test_sensing_overrules_the_suggestion(guest, driver, suggestion, medium):
     offer(guest, port_type=suggestion, medium=medium)
