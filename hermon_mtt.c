@@ -21,7 +21,7 @@ struct hermon_mtt_writer {
 	u32 index;
 };
 
-static __always_inline void hermon_mtt_write(struct hermon_mtt_writer *writer, u64 dma)
+static void hermon_mtt_write(struct hermon_mtt_writer *writer, u64 dma)
 {
 	if (unlikely(!offset_in_page(writer->entry)))
 		writer->entry = hermon_icm_entry(writer->dev, HERMON_TABLE_MTT,
@@ -138,30 +138,6 @@ void hermon_mtt_write_area(struct hermon_dev *dev, const struct hermon_mtt *mtt,
 		hermon_mtt_write(&writer, area->blocks[i].dma);
 }
 
-/*
- * The core's block iterator makes a call for each page, which would be most of
- * the driver's share in a registration. A segment that starts inside a page
- * continues the one before, which has had that page's entry.
- */
-static void hermon_mtt_write_umem(struct hermon_dev *dev, const struct hermon_mtt *mtt,
-				  struct ib_umem *umem)
-{
-	struct hermon_mtt_writer writer = { dev, .index = mtt->first };
-	u64 page_bytes = BIT_ULL(mtt->page_log2);
-	u32 last = mtt->first + mtt->count - 1;
-	struct scatterlist *segment;
-	int i;
-
-	for_each_sgtable_dma_sg(&umem->sgt_append.sgt, segment, i) {
-		u64 start = sg_dma_address(segment), end = start + sg_dma_len(segment);
-		u64 page = i ? ALIGN(start, page_bytes) :
-			       ALIGN_DOWN(start + ib_umem_offset(umem), page_bytes);
-
-		for (; page < end && writer.index <= last; page += page_bytes)
-			hermon_mtt_write(&writer, page);
-	}
-}
-
 /**
  * hermon_mtt_from_umem() - describe pinned memory in as few entries as will do
  * @dev: the card
@@ -175,7 +151,9 @@ static void hermon_mtt_write_umem(struct hermon_dev *dev, const struct hermon_mt
 int hermon_mtt_from_umem(struct hermon_dev *dev, struct hermon_mtt *mtt,
 			 struct ib_umem *umem, u64 iova)
 {
+	struct hermon_mtt_writer writer = { dev };
 	unsigned long page_bytes;
+	struct ib_block_iter iter;
 	int err;
 
 	page_bytes = ib_umem_find_best_pgsz(umem, HERMON_MTT_PAGE_SIZES, iova);
@@ -187,6 +165,8 @@ int hermon_mtt_from_umem(struct hermon_dev *dev, struct hermon_mtt *mtt,
 		return err;
 
 	mtt->page_log2 = ilog2(page_bytes);
-	hermon_mtt_write_umem(dev, mtt, umem);
+	writer.index = mtt->first;
+	rdma_umem_for_each_dma_block(umem, &iter, page_bytes)
+		hermon_mtt_write(&writer, rdma_block_iter_dma_address(&iter));
 	return 0;
 }

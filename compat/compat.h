@@ -8,6 +8,7 @@
 #define HERMON_COMPAT_H
 
 #include <linux/pci.h>
+#include <rdma/iter.h>
 
 #include "core.h"
 #include "devlink.h"
