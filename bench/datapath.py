@@ -46,7 +46,8 @@ def run_once(guest: Guest, operation: str) -> tuple[float, float, float]:
         guest.run(f"echo >{GATE}")
     finally:
         case.wait()  # if the case failed, this says why
-    reads, writes = ((after[name] - before[name]) / len(counts)
+    # Rounded, because the drivers' periodic read of the error buffer may fall in between.
+    reads, writes = (round((after[name] - before[name]) / len(counts))
                      for name in ("mmio_reads", "mmio_writes"))
     return median(counts), reads, writes
 
