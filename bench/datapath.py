@@ -46,8 +46,7 @@ def run_once(guest: Guest, operation: str) -> tuple[float, float, float]:
         guest.run(f"echo >{GATE}")
     finally:
         case.wait()  # if the case failed, this says why
-    # Rounded, because the drivers' periodic read of the error buffer may fall in between.
-    reads, writes = (round((after[name] - before[name]) / len(counts))
+    reads, writes = ((after[name] - before[name]) / len(counts)
                      for name in ("mmio_reads", "mmio_writes"))
     return median(counts), reads, writes
 
@@ -64,6 +63,7 @@ def measure(guest: Guest, operation: str, rounds: int) -> list[Figure]:
     instructions, reads, writes = zip(*(run_once(guest, operation) for _ in range(rounds)))
     target = {"interrupt.other_cq": 0.8, "interrupt.same_cq": 0.8, "post.inline": None}.get(
         operation, 1.0)
+    # The fewest reads, since a driver's periodic read of the error buffer may fall in a round.
     return [Figure(f"{OPERATIONS[operation]}: instructions", list(instructions),
                    ratio_target=target, in_mean=target == 1.0,
-                   stalls=(median(reads), median(writes), count_serialising(guest, operation)))]
+                   stalls=(min(reads), median(writes), count_serialising(guest, operation)))]

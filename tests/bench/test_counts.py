@@ -42,7 +42,7 @@ def test_no_kernel_count_has_grown(guest):
     guest.run("sleep 60")
     guest.discard()
     for operation in datapath.OPERATIONS:
-        [now] = datapath.measure(guest, operation, 1)
+        [now] = datapath.measure(guest, operation, 3)
         _, instructions, _, _, stalls = re.search(
             rf"^{re.escape(now.title)} +(.*)", text, re.MULTILINE)[1].replace(",", "").split()[:5]
         assert now.value <= SLACK * int(instructions), operation
