@@ -117,7 +117,8 @@ static struct hermon_chunk *hermon_table_surplus(struct hermon_table *table, u32
 {
 	unsigned long index = wanted ? hermon_chunk_of(table, wanted - 1) + 1 : 0;
 
-	if (!xa_find(&table->chunks, &index, ULONG_MAX, HERMON_CHUNK_IDLE))
+	if (!xa_marked(&table->chunks, HERMON_CHUNK_IDLE) ||
+	    !xa_find(&table->chunks, &index, ULONG_MAX, HERMON_CHUNK_IDLE))
 		return NULL;
 	return xa_find_after(&table->chunks, &index, ULONG_MAX, HERMON_CHUNK_IDLE);
 }
