@@ -138,6 +138,27 @@ void hermon_mtt_write_area(struct hermon_dev *dev, const struct hermon_mtt *mtt,
 		hermon_mtt_write(&writer, area->blocks[i].dma);
 }
 
+static void hermon_mtt_write_umem(struct hermon_dev *dev, const struct hermon_mtt *mtt,
+				  struct ib_umem *umem)
+{
+	struct hermon_mtt_writer writer = { dev, .index = mtt->first };
+	const struct sg_table *runs = &umem->sgt_append.sgt;
+	unsigned long page_bytes = BIT(mtt->page_log2);
+	struct ib_block_iter iter;
+	u64 dma;
+
+	if (runs->nents > 1) {
+		rdma_umem_for_each_dma_block(umem, &iter, page_bytes)
+			hermon_mtt_write(&writer, rdma_block_iter_dma_address(&iter));
+		return;
+	}
+
+	/* An IOMMU makes one run of most regions, and that needs no costly iterator. */
+	dma = round_down((u64)sg_dma_address(runs->sgl) + ib_umem_offset(umem), page_bytes);
+	for (u32 left = mtt->count; left; left--, dma += page_bytes)
+		hermon_mtt_write(&writer, dma);
+}
+
 /**
  * hermon_mtt_from_umem() - describe pinned memory in as few entries as will do
  * @dev: the card
@@ -151,9 +172,7 @@ void hermon_mtt_write_area(struct hermon_dev *dev, const struct hermon_mtt *mtt,
 int hermon_mtt_from_umem(struct hermon_dev *dev, struct hermon_mtt *mtt,
 			 struct ib_umem *umem, u64 iova)
 {
-	struct hermon_mtt_writer writer = { dev };
 	unsigned long page_bytes;
-	struct ib_block_iter iter;
 	int err;
 
 	page_bytes = ib_umem_find_best_pgsz(umem, HERMON_MTT_PAGE_SIZES, iova);
@@ -165,8 +184,6 @@ int hermon_mtt_from_umem(struct hermon_dev *dev, struct hermon_mtt *mtt,
 		return err;
 
 	mtt->page_log2 = ilog2(page_bytes);
-	writer.index = mtt->first;
-	rdma_umem_for_each_dma_block(umem, &iter, page_bytes)
-		hermon_mtt_write(&writer, rdma_block_iter_dma_address(&iter));
+	hermon_mtt_write_umem(dev, mtt, umem);
 	return 0;
 }

@@ -44,6 +44,8 @@ ELSEWHERE = ("count", "flow_shortage", "halt", "intruder", "isolation", "junk", 
              "length", "limit", "restart", "shortage", "stress", "user_shortage",
              "frame", "mixed", "ring", *cases.NATIVE_ONLY)
 
+SCATTERED = dict.fromkeys(["user.region.any_*", "user.region.huge_*", "user.cq.resize_gives_room",
+                           "*.transfer.eight_mib_write", "kernel.fastreg.send_*"], True)
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 
 
@@ -83,6 +85,16 @@ def test_traffic_crosses_the_cable(guest, caller):
         cases.run(guest, f"{caller}.transfer.rc_write")
 
 
+@pytest.mark.mlx4_is_a_sweep
+@pytest.mark.guest(kernel="stock", append=("iommu=pt",))
+def test_scattered_memory(guest):
+    """Many hosts translate no DMA.  A region or a ring is then as scattered as its pages."""
+    assert guest.run("cat /sys/bus/pci/devices/$PCI_A/iommu_group/type").stdout == "identity\n"
+    for name in ALL:
+        if lookup(SCATTERED, name) and (guest.driver == "hermon" or not lookup(HERMON_ONLY, name)):
+            run(guest, name)
+
+
 def test_every_pattern_names_a_case():
-    for pattern in HERMON_ONLY | SETTINGS:
+    for pattern in HERMON_ONLY | SETTINGS | SCATTERED:
         assert any(fnmatch(name, pattern) for name in ALL), pattern
