@@ -190,6 +190,23 @@ static void a_status_becomes_an_errno(struct kunit *test)
 		KUNIT_EXPECT_LT(test, hermon_status_errno(status), 0);
 }
 
+static void a_verb_waits_100_seconds_from_the_failure_for_a_restart(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct hermon_health *health = &f->dev.health;
+	unsigned long deadline = jiffies + HZ / 5;
+
+	reinit_completion(&health->settled);
+	health->failed_at = deadline - 100 * HZ;
+	health->failed = true;
+
+	/* No restart ever comes. The second verb finds the time already up. */
+	for (int verb = 0; verb < 2; verb++)
+		scoped_guard(hermon_gate, &f->dev)
+			KUNIT_EXPECT_TRUE(test, time_after_eq(jiffies, deadline));
+	health->failed = false;
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(slots_run_out_at_the_firmwares_limit),
 	KUNIT_CASE(tokens_wrap_and_a_late_answer_finds_nobody),
@@ -197,6 +214,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(answers_out_of_order_reach_their_callers),
 	KUNIT_CASE(a_halt_fails_commands_in_flight_and_waiting),
 	KUNIT_CASE(a_status_becomes_an_errno),
+	KUNIT_CASE(a_verb_waits_100_seconds_from_the_failure_for_a_restart),
 	{}
 };
 
