@@ -53,12 +53,18 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("guest", list(requested_configs(metafunc.definition)), indirect=True)
 
 
+def is_needless_repeat(item):
+    """The native provider stands aside for mlx4, also where a test loads that itself."""
+    return ("guest" in item.fixturenames and item.callspec.params["guest"].provider == "native"
+            and item.callspec.params.get("driver") == "mlx4")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     def config_of(item):
         return repr(item.callspec.params["guest"]) if "guest" in item.fixturenames else ""
 
-    items.sort(key=config_of)
+    items[:] = sorted(itertools.filterfalse(is_needless_repeat, items), key=config_of)
 
 
 @pytest.hookimpl(wrapper=True)
