@@ -117,6 +117,15 @@ def test_devlink_changes_each_port_while_qps_are_open(guest, driver):
         check_traffic(guest, port, kind)
 
 
+@pytest.mark.guest(card=["cx", "cx2"])
+def test_older_cards_sense_though_they_do_not_say_so(guest, driver):
+    offer(guest, medium="ib,eth")
+    guest.load_driver(driver, active=False)
+    assert set_type(guest, 1, "auto").returncode == 0
+    ethernet.eventually(lambda: types(guest).get(1) == "ib", seconds=120)
+    assert guest.counters("a")["command.SENSE_PORT"]
+
+
 def test_auto_follows_the_cable(guest, driver):
     guest.load_driver(driver)
     assert set_type(guest, 1, "auto").returncode == 0
