@@ -132,7 +132,7 @@ static int poll_extended(struct ibv_cq *cq, int budget, struct ibv_wc *wc)
 	struct ibv_poll_cq_attr attr = {};
 	int taken = 0, err;
 
-	err = ibv_start_poll(extended, &attr);
+	err = budget ? ibv_start_poll(extended, &attr) : ENOENT;
 	if (err)
 		return err == ENOENT ? 0 : -err;
 
