@@ -44,8 +44,8 @@ ELSEWHERE = ("count", "flow_shortage", "halt", "intruder", "isolation", "junk", 
              "length", "limit", "restart", "shortage", "stress", "user_shortage",
              "frame", "mixed", "ring", *cases.NATIVE_ONLY)
 
-SCATTERED = dict.fromkeys(["user.region.any_*", "user.region.huge_*", "user.cq.resize_gives_room",
-                           "*.transfer.eight_mib_write", "kernel.fastreg.send_*"], True)
+SCATTERED = dict.fromkeys(["user.region.any_*", "user.region.huge_*", "*.cq.resize_gives_room",
+                           "user.transfer.eight_mib_write", "kernel.fastreg.send_*"], True)
 ALL = [name for name in cases.find_all() if name.split(".")[1] not in ELSEWHERE]
 
 
