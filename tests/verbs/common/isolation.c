@@ -12,7 +12,7 @@ static void admit_intruder(struct end *owner, const char *name)
 
 	run_shell("OWNER='%u %llu %u %u' %s %s verbs-test %s %s intruder.%s",
 		  owner->qp->qp_num, buffer->addr, buffer->lkey, buffer->rkey,
-		  "LD_PRELOAD=libmlx4.so.1 exec",
+		  "exec env -u VERBS_STYLE LD_PRELOAD=libmlx4.so.1",
 		  "setpriv --reuid nobody --regid nogroup --clear-groups",
 		  card_a.name, card_b.name, name);
 	verify(buffer);
