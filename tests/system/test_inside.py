@@ -129,7 +129,8 @@ def test_details_of_objects(guest):
     [qp], [cq], [srq], [mr] = (details(guest, kind, "ibv_srq_ping")
                                for kind in ("qp", "cq", "srq", "mr"))
     assert (qp["sq_cq"], qp["rq_cq"], qp["srq"]) == (cq["number"], cq["number"], srq["number"])
-    assert (srq["slots"], cq["entries"], mr["pages"]) == (128, 128, 1)
+    srq_headroom = 2 if guest.config.provider == "native" else 1
+    assert (srq["slots"], cq["entries"], mr["pages"]) == (128 * srq_headroom, 128, 1)
     assert cq["events"] > 0
     assert "sq_posted" not in qp
     assert all(own["rq_posted"] > own["rq_completed"] for own in details(guest, "qp", "[ib_core]"))
