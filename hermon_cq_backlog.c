@@ -33,14 +33,24 @@ static bool hermon_wq_needs_flush(const struct hermon_wq *wq, u32 quiet_epoch)
 	return wq == &wq->qp->sq || !hermon_qp_survives(wq->qp);
 }
 
+/* Goes round from its last find, so that flushing all QPs of a CQ takes linear time. */
 static struct hermon_wq *hermon_cq_wq_to_flush(struct hermon_cq *cq, u32 quiet_epoch)
 {
-	struct hermon_wq *wq, *next;
+	struct rb_node *start = cq->flushing ?: rb_first(&cq->wqs);
+	struct rb_node *node = start;
 
 	lockdep_assert_held(&cq->lock);
-	rbtree_postorder_for_each_entry_safe(wq, next, &cq->wqs, node)
-		if (hermon_wq_needs_flush(wq, quiet_epoch))
+	while (node) {
+		struct hermon_wq *wq = rb_entry(node, struct hermon_wq, node);
+
+		if (hermon_wq_needs_flush(wq, quiet_epoch)) {
+			cq->flushing = node;
 			return wq;
+		}
+		node = rb_next(node) ?: rb_first(&cq->wqs);
+		if (node == start)
+			break;
+	}
 	return NULL;
 }
 

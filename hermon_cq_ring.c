@@ -24,6 +24,8 @@ void hermon_cq_attach(struct hermon_cq *cq, struct hermon_wq *wq)
 void hermon_cq_detach(struct hermon_cq *cq, struct hermon_wq *wq)
 {
 	guard(spinlock_irqsave)(&cq->lock);
+	if (cq->flushing == &wq->node)
+		cq->flushing = rb_next(&wq->node);
 	rb_erase(&wq->node, &cq->wqs);
 	memset(cq->last_wq, 0, sizeof(cq->last_wq));
 }

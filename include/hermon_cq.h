@@ -30,6 +30,7 @@ struct hermon_wq;
  * @memory: its ring and its doorbell record
  * @last_wq: the receive and the send queue that completed last
  * @wqs: the kernel work queues that complete here, by key
+ * @flushing: where among them the search for a flush goes on, or NULL
  * @saved: completions that a restart has put aside, oldest first
  * @next_ring: during a resize, the ring that the card moves on to
  * @next_entries: that ring's size; zero once polling has moved on too
@@ -58,6 +59,7 @@ struct hermon_cq {
 	struct hermon_queue_memory memory;
 	struct hermon_wq *last_wq[2];
 	struct rb_root wqs;
+	struct rb_node *flushing;
 	struct list_head saved;
 	struct hermon_ring next_ring;
 	u32 next_entries;

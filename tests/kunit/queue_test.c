@@ -484,6 +484,30 @@ static void a_halted_card_flushes_what_it_had_not_completed(struct kunit *test)
 	expect_empty(&rig);
 }
 
+static void flushing_goes_round_the_qps_as_they_post_and_leave(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct hermon_qp *middle, *last;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	middle = add_qp(&rig, NULL);
+	last = add_qp(&rig, NULL);
+	KUNIT_ASSERT_EQ(test, send(middle, 1, 1), 0);
+	KUNIT_ASSERT_EQ(test, send(middle, 2, 1), 0);
+	f->dev.epoch = 1;
+	f->dev.quiet_epoch = 1;
+	KUNIT_ASSERT_EQ(test, send(last, 3, 1), 0);
+	flush_work(&rig.cq->object.deliver);
+	expect_wc(&rig, 1, IB_WC_WR_FLUSH_ERR);
+
+	KUNIT_ASSERT_EQ(test, send(rig.qp, 4, 1), 0);
+	fixture_free_qp(test, middle);
+	expect_wc(&rig, 3, IB_WC_WR_FLUSH_ERR);
+	expect_wc(&rig, 4, IB_WC_WR_FLUSH_ERR);
+	expect_empty(&rig);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(the_headroom_stays_stamped_over_laps),
 	KUNIT_CASE(a_chain_stamps_after_every_request),
@@ -499,6 +523,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_resize_keeps_pending_completions_on_either_lap),
 	KUNIT_CASE(arming_counts_events_in_two_bits),
 	KUNIT_CASE(a_halted_card_flushes_what_it_had_not_completed),
+	KUNIT_CASE(flushing_goes_round_the_qps_as_they_post_and_leave),
 	{}
 };
 
