@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The EQ ring, with the test as the card that fills it */
 
+#include <linux/irq.h>
+
 #include "fixture.h"
 
 #define ENTRIES FIXTURE_EQ_ENTRIES
@@ -13,6 +15,7 @@ struct rig {
 	u32 notified;
 	__be32 doorbell;
 	struct delayed_work interrupt;
+	struct completion in_handler;
 };
 
 struct shape {
@@ -194,6 +197,36 @@ static void destroying_a_cq_waits_out_its_last_event(struct kunit *test)
 	cancel_delayed_work_sync(&rig->interrupt);
 }
 
+static void count_notice_slowly(struct ib_cq *cq, void *rig)
+{
+	complete(&((struct rig *)rig)->in_handler);
+	msleep(500);
+	count_notice(cq, rig);
+}
+
+/* A creation that fails has no other wait. The interrupt is a thread, so that it can sleep. */
+static void forgetting_a_cq_waits_for_its_handler(struct kunit *test)
+{
+	struct rig *rig = make_rig(test, &shapes[0]);
+	int irq = irq_alloc_desc(NUMA_NO_NODE);
+
+	KUNIT_ASSERT_GE(test, irq, 0);
+	irq_set_chip_and_handler(irq, &dummy_irq_chip, handle_simple_irq);
+	KUNIT_ASSERT_EQ(test, request_threaded_irq(irq, NULL, hermon_eq_interrupt, IRQF_ONESHOT,
+						   "hermon_test", rig->eq), 0);
+	rig->eq->irq = irq;
+	rig->cq->ibcq.comp_handler = count_notice_slowly;
+	init_completion(&rig->in_handler);
+	produce_completions(rig, 1);
+	generic_handle_irq_safe(irq);
+	KUNIT_EXPECT_TRUE(test, wait_for_completion_timeout(&rig->in_handler, 60 * HZ));
+
+	hermon_eq_forget_cq(rig->eq, rig->cq);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(rig->notified), 1);
+	free_irq(irq, rig->eq);
+	irq_free_desc(irq);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(every_entry_is_taken_once_over_many_laps, shape_gen_params),
 	KUNIT_CASE(one_interrupt_does_bounded_work),
@@ -203,6 +236,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(wild_entries_are_skipped),
 	KUNIT_CASE(a_muted_queue_leaves_the_card_alone),
 	KUNIT_CASE(destroying_a_cq_waits_out_its_last_event),
+	KUNIT_CASE(forgetting_a_cq_waits_for_its_handler),
 	{}
 };
 

@@ -12,6 +12,7 @@ WORK = ["user.srq.free_list", "user.abi.unmapped_memory", "user.region.refusals"
         "user.region.reregister_translation", "user.xrc.every_operation",
         "user.window.holds_its_region", "user.cq.resize_refused", "kernel.cq.resize_gives_room",
         "kernel.srq.free_list", "kernel.fastreg.local_invalidate", "kernel.multicast.many_groups"]
+PROCESSES = 40
 
 
 @pytest.mark.kmemleak
@@ -45,6 +46,20 @@ def test_once(guest):
     guest.unload_driver()
     ledger.assert_cards_hold_nothing(guest)
     ledger.assert_kernel_leaked_nothing(guest)
+
+
+def slab_objects(guest, cache):
+    return int(guest.run(f"cd /sys/kernel/slab/{cache} && echo 1 >shrink && cat objects")
+               .stdout.split()[0])
+
+
+@pytest.mark.sweep
+@pytest.mark.guest(kernel="stock")
+def test_processes_leave_no_address_spaces(guest):
+    """kmemleak does not report one that stays behind."""
+    before = slab_objects(guest, "mm_struct")
+    guest.run(f"for _ in $(seq {PROCESSES}); do ibv_devinfo -d $HCA_A || exit; done", timeout=300)
+    assert slab_objects(guest, "mm_struct") - before < PROCESSES / 2
 
 
 def test_killed_process(guest):
