@@ -8,6 +8,9 @@
  * not, and reads up to 2 KiB beyond it. So the owner bit is written last, and
  * the slots in that stretch are kept free and stamped.
  *
+ * Once the head has passed a request, it can complete on another CPU, whose
+ * handler may free it or link it into a new chain. So its link is read first.
+ *
  * Sending is written once, and compiled for each kind of QP.
  */
 
@@ -372,7 +375,7 @@ static __always_inline void hermon_sq_ring(const struct hermon_qp *qp)
 /* Tells the card too, if the request is the last of its chain. */
 static __always_inline int hermon_post_one_send(struct hermon_qp *qp,
 						const struct ib_send_wr *wr, bool first,
-						enum hermon_sender sender)
+						bool last, enum hermon_sender sender)
 {
 	struct hermon_wq *sq = &qp->sq;
 	u32 bytes, count = sq->head;
@@ -396,8 +399,7 @@ static __always_inline int hermon_post_one_send(struct hermon_qp *qp,
 	trace_hermon_post_send(qp, wr);
 	hermon_wq_advance(sq, count);
 
-	if (sender == HERMON_SENDS_INLINE && first && !wr->next &&
-	    hermon_wqe_suits_flame(&wqe, bytes)) {
+	if (sender == HERMON_SENDS_INLINE && first && last && hermon_wqe_suits_flame(&wqe, bytes)) {
 		wqe.control->qpn_fence_units |= cpu_to_be32(qp->doorbell_value);
 		wqe.opcode |= FIELD_PREP(HERMON_WQE_BLUEFLAME_COUNT, count);
 		hermon_wqe_hand_over(&wqe, count);
@@ -406,7 +408,7 @@ static __always_inline int hermon_post_one_send(struct hermon_qp *qp,
 	}
 
 	hermon_wqe_hand_over(&wqe, count);
-	if (!wr->next)
+	if (last)
 		hermon_sq_ring(qp);
 	return 0;
 }
@@ -423,8 +425,9 @@ static noinline int hermon_post_lost_sends(struct hermon_wq *sq,
 					   const struct ib_send_wr *wr,
 					   const struct ib_send_wr **bad_wr)
 {
-	for (; wr && !hermon_wq_is_full(sq, sq->head); wr = wr->next) {
+	while (wr && !hermon_wq_is_full(sq, sq->head)) {
 		hermon_wq_request(sq, sq->head)->wr_id = wr->wr_id;
+		wr = wr->next;
 		hermon_wq_advance(sq, sq->head);
 	}
 	hermon_object_raise(&sq->cq->object, HERMON_LOSS_EVENT);
@@ -444,9 +447,11 @@ static __always_inline int hermon_post_sends(struct hermon_qp *qp, const struct 
 	if (hermon_wq_is_lost(qp, &qp->sq))
 		return hermon_post_lost_sends(&qp->sq, first, bad_wr);
 
-	for (const struct ib_send_wr *wr = first; wr; wr = wr->next) {
-		int err = hermon_post_one_send(qp, wr, wr == first, sender);
+	for (const struct ib_send_wr *wr = first, *next; wr; wr = next) {
+		int err;
 
+		next = wr->next;
+		err = hermon_post_one_send(qp, wr, wr == first, !next, sender);
 		if (unlikely(err)) {
 			if (wr != first)
 				hermon_sq_ring(qp);
@@ -515,7 +520,8 @@ static __always_inline int hermon_post_receives(struct hermon_qp *qp, const stru
 	int err = 0;
 
 	guard(spinlock_irqsave)(&rq->lock);
-	for (; wr; wr = lone ? NULL : wr->next) {
+	for (const struct ib_recv_wr *next; wr; wr = next) {
+		next = lone ? NULL : wr->next;
 		err = hermon_post_one_receive(rq, wr, lone);
 		if (unlikely(err)) {
 			*bad_wr = wr;

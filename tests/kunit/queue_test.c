@@ -210,6 +210,20 @@ static void a_receive_is_written_before_its_count(struct kunit *test)
 	}
 }
 
+/* The doorbell lands on the link, as the store of a quick completion handler might. */
+static void a_request_is_not_read_after_its_doorbell(struct kunit *test)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND };
+	const struct ib_send_wr *bad_wr;
+	struct rig rig;
+
+	init_rig(test, &rig);
+	rig.qp->doorbell = (__force void __iomem *)&wr.next;
+	KUNIT_EXPECT_EQ(test, hermon_post_send(&rig.qp->ibqp, &wr, &bad_wr), 0);
+	KUNIT_EXPECT_NOT_NULL(test, wr.next);
+	KUNIT_EXPECT_EQ(test, rig.qp->sq.head, 1);
+}
+
 /* The count starts a double lap short of its wrap, so the ring looks as made. */
 static void one_completion_retires_a_full_queue_across_the_wrap(struct kunit *test)
 {
@@ -513,6 +527,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_chain_stamps_after_every_request),
 	KUNIT_CASE(a_send_is_written_before_its_owner_bit),
 	KUNIT_CASE(a_receive_is_written_before_its_count),
+	KUNIT_CASE(a_request_is_not_read_after_its_doorbell),
 	KUNIT_CASE(one_completion_retires_a_full_queue_across_the_wrap),
 	KUNIT_CASE(a_refused_request_leaves_no_trace),
 	KUNIT_CASE(a_completion_of_nothing_halts_and_loses_no_request),
