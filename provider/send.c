@@ -252,7 +252,7 @@ SPECIALISED int post_any(struct hermon_qp *qp, struct ibv_send_wr *wr, struct ib
 	int err = 0;
 
 	hermon_lock(&qp->sq.lock, shared);
-	for (; wr; wr = wr->next) {
+	for (struct ibv_send_wr *next; wr; wr = next) {
 		struct hermon_control_seg *control = hermon_slot(&qp->sq.ring, qp->sq.head);
 		struct draft wqe = build(qp, control, wr, kind, wide);
 
@@ -264,7 +264,9 @@ SPECIALISED int post_any(struct hermon_qp *qp, struct ibv_send_wr *wr, struct ib
 			break;
 		}
 
-		finish(qp, control, wr, wqe, wr == first, !wr->next);
+		/* The thread that polls the completion may reuse the request at once. */
+		next = wr->next;
+		finish(qp, control, wr, wqe, wr == first, !next);
 		if (wide)
 			hermon_extend_headroom(qp, qp->sq.head - 1);
 	}

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A provider's rings across a fork, and under several threads. Either provider passes these. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <x86intrin.h>
 
 #include "user.h"
 
 #define POSTERS		3
 #define EACH		400
 #define DEPTH		16
+#define X86_TRAP_FLAG	0x100
 
 /* The parent writes to every ring while a child lives that once shared them. */
 static void forked(void)
@@ -125,9 +128,55 @@ static void threads_share_an_srq(void)
 	share_queues(create_srq(&card_b, DEPTH - 1, 1));
 }
 
+static struct ibv_send_wr reused, stray = { .opcode = IBV_WR_RDMA_WRITE };
+static _Atomic u64 *target;
+
+static void reuse_once_done(int number)
+{
+	usleep(1000);
+	if (*target)
+		reused.next = &stray;
+}
+
+/* Stepping gives the card time to finish, and the request's owner time to link it anew. */
+static void request_reused_in_mid_call(void)
+{
+	struct end *near = PAIR(.sges = 2);
+	struct buffer *from = near->buffer, *to = near->peer->buffer;
+	struct ibv_sge halves[] = { { from->addr, 4, from->lkey }, { from->addr, 4, from->lkey } };
+	struct ibv_send_wr *bad;
+	int err;
+
+	target = (void *)to->bytes;
+	store_word(from, 0, ~0ULL);
+	expect_word(to, 0, ~0ULL);
+	stray.send_flags = IBV_SEND_SIGNALED;
+	CHECK(signal(SIGTRAP, reuse_once_done) != SIG_ERR);
+
+	for (int tries = 0; !reused.next; tries++) {
+		REQUIRE(tries < 20, "the write never arrives within the call");
+		*target = 0;
+		reused = (struct ibv_send_wr){
+			.wr_id = 1,
+			.opcode = IBV_WR_RDMA_WRITE,
+			.send_flags = IBV_SEND_SIGNALED,
+			.sg_list = halves,
+			.num_sge = ARRAY_SIZE(halves),
+			.wr.rdma = { to->addr, to->rkey },
+		};
+		__writeeflags(__readeflags() | X86_TRAP_FLAG);
+		err = ibv_post_send(near->qp, &reused, &bad);
+		__writeeflags(__readeflags() & ~X86_TRAP_FLAG);
+		CHECK_OK(err);
+		expect_completion(near->send_cq, 1, IBV_WC_SUCCESS);
+	}
+	expect_no_completion(near->send_cq);
+}
+
 const struct test_case ring_cases[] = {
 	CASE(forked),
 	CASE(threads_share_a_qp),
 	CASE(threads_share_an_srq),
+	CASE(request_reused_in_mid_call),
 	{}
 };
