@@ -98,9 +98,10 @@ def test_intx_does_not_storm_in_a_halt(guest):
     """The card goes on raising events until its reset begins."""
     lose_msix(guest)
     guest.set("a", "reset-delay-ms", 800)
+    resets = guest.counters("a")["resets"]
     guest.fault("a", "event", 0x08, 0, 0)
     deadline = time.monotonic() + 60
-    while guest.counters("a")["live_eqs"]:
+    while guest.counters("a")["resets"] == resets:
         assert time.monotonic() < deadline, "the card is never reset"
         # The model refuses it once the reset has begun.
         guest.run("labctl fault a event 0x15 0 0", check=False)
