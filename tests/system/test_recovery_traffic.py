@@ -3,13 +3,11 @@
 
 import pytest
 
-from tests.system import ledger, network, recovery, storage
+from tests.system import ledger, network, programs, recovery, storage
 from tests.system.network import ADDRESS_B
 from tests.system.storage import MIB
 
 pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
-
-ICM_CHUNK = 1 << 16
 
 
 def fail(guest, card="a"):
@@ -82,6 +80,8 @@ def lent_and_held(guest):
 @pytest.mark.kmemleak
 def test_a_hundred_recoveries(guest):
     recovery.hasten_sweeps(guest)
+    # Backs the window through which QP numbers rotate, which would otherwise look like a leak.
+    programs.exchange(guest, "ib_write_bw -F -q 512 -s 64 -n 5 -t 4")
     with network.ipoib(guest, "connected"):
         flood = guest.spawn(f"exec ping -q -i 0.1 -s 3000 {ADDRESS_B}")
         for number in range(100):
@@ -95,5 +95,5 @@ def test_a_hundred_recoveries(guest):
     print(f"after 10 and 100 recoveries: {lent // 1024} and {lent_at_last // 1024} KiB lent, "
           f"{held} and {held_at_last} KiB of kernel memory")
     ledger.assert_kernel_leaked_nothing(guest)
-    # As QP numbers rotate through their window, each card backs up to two more chunks for them.
-    assert lent_at_last - lent <= 2 * 2 * ICM_CHUNK
+    assert lent_at_last <= lent
+    assert held_at_last <= 1.03 * held
