@@ -79,21 +79,23 @@ def lent_and_held(guest):
 @pytest.mark.sweep
 @pytest.mark.kmemleak
 def test_a_hundred_recoveries(guest):
+    """ICM grows until the numbers of QPs and groups have gone round their windows once.
+
+    IPoIB's groups do that early. How many QPs it keeps depends on time, so perftest goes first.
+    """
     recovery.hasten_sweeps(guest)
-    # Backs the window through which QP numbers rotate, which would otherwise look like a leak.
     programs.exchange(guest, "ib_write_bw -F -q 512 -s 64 -n 5 -t 4")
+    lent, held = {}, {}
     with network.ipoib(guest, "connected"):
         flood = guest.spawn(f"exec ping -q -i 0.1 -s 3000 {ADDRESS_B}")
-        for number in range(100):
-            fail(guest, "ab"[number % 2])
+        for count in range(1, 101):
+            fail(guest, "ba"[count % 2])
             network.await_reply(guest, ADDRESS_B)
-            if number == 9:
-                lent, held = lent_and_held(guest)
-        lent_at_last, held_at_last = lent_and_held(guest)
+            if count % 10 == 0:
+                lent[count], held[count] = lent_and_held(guest)
+                print(f"after {count}: {lent[count] // 1024} KiB lent, {held[count]} KiB held")
         flood.kill()
 
-    print(f"after 10 and 100 recoveries: {lent // 1024} and {lent_at_last // 1024} KiB lent, "
-          f"{held} and {held_at_last} KiB of kernel memory")
     ledger.assert_kernel_leaked_nothing(guest)
-    assert lent_at_last <= lent
-    assert held_at_last <= 1.03 * held
+    assert lent[100] <= lent[60]
+    assert held[100] <= 1.03 * held[10]
