@@ -8,11 +8,14 @@ import re
 import subprocess
 
 IN_THE_COPY = re.compile(r"/(?:hermon|kunit)-coverage/(.*)")
+# The first has only macros, and the second is for older kernels than the lab's.
+WITHOUT_LINES = {"hermon_trace.c", "compat/work.c"}
 
 
 def gcov_lines(directory):
     """Yields (file, line, count) for what a guest left, but for the objects of KUnit's suites."""
-    if not (counts := sorted(directory.glob("*/hermon_*.gcda"))):
+    counts = [*sorted(directory.glob("*/hermon_*.gcda")), *directory.glob("*/compat/*.gcda")]
+    if not counts:
         return
     output = subprocess.run(["gcov", "--json-format", "--stdout", *counts], check=True,
                             stdout=subprocess.PIPE, text=True).stdout
@@ -41,7 +44,8 @@ class Tally:
 
     def uncounted(self):
         """The C files of which gcov has said nothing, and which would flatter the total."""
-        return [file for file, ran in self.ran.items() if file.endswith(".c") and not ran]
+        return [file for file, ran in self.ran.items()
+                if file.endswith(".c") and not ran and file not in WITHOUT_LINES]
 
     def total(self):
         outcomes = [outcome for ran in self.ran.values() for outcome in ran.values()]

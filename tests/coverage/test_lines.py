@@ -3,6 +3,8 @@
 
 import subprocess
 
+import pytest
+
 from lab import CHECKOUT
 from tests.coverage import lines
 from tests.coverage.__main__ import SELECTION, command
@@ -17,14 +19,15 @@ PROGRAM = """int main(int count, char **words)
 """
 
 
-def test_gcov_is_read(tmp_path):
-    directory = tmp_path / "hermon-coverage"
-    directory.mkdir()
-    (directory / "hermon_a.c").write_text(PROGRAM)
-    subprocess.run("gcc --coverage -c $PWD/hermon_a.c && gcc --coverage hermon_a.o && ./a.out",
-                   shell=True, check=True, cwd=directory)
+@pytest.mark.parametrize("file", ["hermon_a.c", "compat/a.c"])
+def test_gcov_is_read(tmp_path, file):
+    source = tmp_path / "hermon-coverage" / file
+    source.parent.mkdir(parents=True)
+    source.write_text(PROGRAM)
+    subprocess.run(f"gcc --coverage -c {source} && gcc --coverage *.o && ./a.out",
+                   shell=True, check=True, cwd=source.parent)
     assert list(lines.gcov_lines(tmp_path)) == [
-        ("hermon_a.c", line, count) for line, count in ((1, 1), (3, 1), (4, 0), (5, 1))]
+        (file, line, count) for line, count in ((1, 1), (3, 1), (4, 0), (5, 1))]
 
 
 def test_runs_add_up_until_a_file_changes(tmp_path):
