@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A provider's rings across a fork, and under several threads. Either provider passes these. */
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -133,7 +134,7 @@ static _Atomic u64 *target;
 
 static void reuse_once_done(int number)
 {
-	usleep(1000);
+	poll(NULL, 0, 1);
 	if (*target)
 		reused.next = &stray;
 }
