@@ -37,6 +37,20 @@ def verify(guest, path, size, pattern, target=None, meanwhile=lambda: None):
     assert seen.split()[1] == str(size)
 
 
+def close_port(target, port):
+    """Linux's target takes two locks in reverse here, if a command ever overtook its connection.
+
+    Lockdep reports only once, so this excuses no other cycle.
+    """
+    cycle = "possible circular locking"
+    target.expect_kernel(cycle)
+    target.run(f"rm {port}/subsystems/*")
+    if report := target.dmesg().partition(cycle)[2]:
+        assert "nvmet_rdma_cm_handler" in report and "[hermon]" not in report, report
+    else:
+        target.logs.expected_reports.remove(cycle)
+
+
 @contextmanager
 def nvme(host, target):
     """Yields the host's block device.  The target is another guest."""
@@ -61,8 +75,8 @@ def nvme(host, target):
     assert ("add_dma_entry" in host.dmesg()) == ("nvme_rdma_alloc_qe" in host.dmesg())
     yield "/dev/nvme0n1"
     host.run(f"nvme disconnect --nqn {NQN} && rmmod nvme-rdma")
-    target.run(f"rm {port}/subsystems/* && rmdir {port} {subsystem}/namespaces/1 {subsystem} && "
-               "rmmod nvmet-rdma")
+    close_port(target, port)
+    target.run(f"rmdir {port} {subsystem}/namespaces/1 {subsystem} && rmmod nvmet-rdma")
 
 
 def port_guid(guest, card):
