@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A provider's rings across a fork, and under several threads. Either provider passes these. */
+#include <asm/processor-flags.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,7 +14,6 @@
 #define POSTERS		3
 #define EACH		400
 #define DEPTH		16
-#define X86_TRAP_FLAG	0x100
 
 /* The parent writes to every ring while a child lives that once shared them. */
 static void forked(void)
@@ -165,13 +165,14 @@ static void request_reused_in_mid_call(void)
 			.num_sge = ARRAY_SIZE(halves),
 			.wr.rdma = { to->addr, to->rkey },
 		};
-		__writeeflags(__readeflags() | X86_TRAP_FLAG);
+		__writeeflags(__readeflags() | X86_EFLAGS_TF);
 		err = ibv_post_send(near->qp, &reused, &bad);
-		__writeeflags(__readeflags() & ~X86_TRAP_FLAG);
+		__writeeflags(__readeflags() & ~X86_EFLAGS_TF);
 		CHECK_OK(err);
 		expect_completion(near->send_cq, 1, IBV_WC_SUCCESS);
 	}
 	expect_no_completion(near->send_cq);
+	verify(to);
 }
 
 const struct test_case ring_cases[] = {
