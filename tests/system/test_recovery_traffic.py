@@ -9,6 +9,8 @@ from tests.system.storage import MIB
 
 pytestmark = pytest.mark.guest(driver="hermon", kernel=["stock", "debug"])
 
+ICM_CHUNK = 1 << 16
+
 
 def fail(guest, card="a"):
     with recovery.expected(guest, "catastrophic error", card.upper()):
@@ -81,7 +83,7 @@ def lent_and_held(guest):
 def test_a_hundred_recoveries(guest):
     """ICM grows until the numbers of QPs and groups have gone round their windows once.
 
-    IPoIB's groups do that early. How many QPs it keeps depends on time, so perftest goes first.
+    How many QPs IPoIB keeps depends on time, so perftest goes first.
     """
     recovery.hasten_sweeps(guest)
     programs.exchange(guest, "ib_write_bw -F -q 512 -s 64 -n 5 -t 4")
@@ -97,5 +99,6 @@ def test_a_hundred_recoveries(guest):
         flood.kill()
 
     ledger.assert_kernel_leaked_nothing(guest)
+    assert lent[100] - lent[10] <= 2 * 2 * ICM_CHUNK
     assert lent[100] <= lent[60]
     assert held[100] <= 1.03 * held[10]
